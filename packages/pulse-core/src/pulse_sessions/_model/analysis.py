@@ -1,0 +1,127 @@
+"""What Pulse concludes about a session."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import attrs
+
+Target = Literal["user", "agent", "system"]
+Severity = Literal["info", "warning", "critical"]
+"""`info` is worth knowing, `warning` is what the user would want changed, `critical` is damage or a false report."""
+Colour = Literal["green", "yellow", "red"]
+TaskType = Literal["brainstorm", "writing", "coding", "research", "service", "chat"]
+
+
+@attrs.frozen
+class Finding:
+    """What a detector yields. The engine adds the name and the points, and redacts the text."""
+
+    label: str
+    messages: tuple[int, ...]
+    """Positions of the messages that show it."""
+    evidence: tuple[str, ...] = ()
+    severity: Severity = "warning"
+    strength: float = 1.0
+    """Multiplies the detector's penalty."""
+    target: Target | None = None
+    """Overrides the detector's target, where the cause lies elsewhere."""
+    advice: str | None = None
+    """Overrides the detector's advice."""
+    subject: str | None = None
+    """The command, file or skill concerned, by which findings are matched across sessions."""
+
+
+@attrs.frozen
+class Signal:
+    """One scored finding."""
+
+    name: str
+    target: Target
+    severity: Severity
+    penalty: float
+    label: str
+    evidence: tuple[str, ...] = ()
+    messages: tuple[int, ...] = ()
+    advice: str = ""
+    subject: str | None = None
+    provisional: bool = False
+    """From a judge that has not passed its agreement gate."""
+
+
+@attrs.frozen
+class Attribution:
+    """Shares of the penalty that sum to 100, or all 0."""
+
+    user: float = 0.0
+    agent: float = 0.0
+    other: float = 0.0
+
+
+@attrs.frozen
+class Metrics:
+    """Counts over the live branch. Tokens and cost cover all that was spent, and are None when unknown."""
+
+    task_type: TaskType = "chat"
+    total_turns: int = 0
+    total_tokens: int = 0
+    """A rough size of the text: characters divided by four."""
+    user_turns: int = 0
+    agent_turns: int = 0
+    tool_call_count: int = 0
+    tool_error_count: int = 0
+    tool_names: tuple[str, ...] = ()
+    reads: int = 0
+    edits: int = 0
+    read_edit_ratio: float = 0.0
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cache_read_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    cost_usd: float | None = None
+    duration_s: float | None = None
+
+
+@attrs.frozen
+class EngineReport:
+    """What produced an analysis. Scores are comparable only under one fingerprint."""
+
+    fingerprint: str
+    skipped: Mapping[str, str] = attrs.field(factory=dict)
+    """Detectors that could not look, and why."""
+    failed: Mapping[str, str] = attrs.field(factory=dict)
+    """Detectors that raised and plugins that did not load, and why."""
+
+
+@attrs.frozen
+class Analysis:
+    """A session's score and the reasons for it. All text in it is redacted."""
+
+    session_id: str
+    harness: str
+    model: str
+    task_type: TaskType
+    status: Literal["ok", "insufficient_data"]
+    metrics: Metrics
+    engine: EngineReport
+    score: int | None = None
+    colour: Colour | None = None
+    penalty: float = 0.0
+    attribution: Attribution = Attribution()
+    signals: tuple[Signal, ...] = ()
+    turning_point: int | None = None
+    title: str = ""
+    """The start of the first prompt."""
+    prompt_hash: str | None = None
+    """Equal for sessions that began with the same prompt."""
+    provider: str = "unknown"
+    path: str | None = None
+    project: str | None = None
+    started_at: float | None = None
+    ended_at: float | None = None
+    parent_id: str | None = None
+    interactive: bool | None = None
+    running: bool = False
+    skills: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    details: Mapping[str, Any] = attrs.field(factory=dict)
+    """What a loader or a judge added. In JSON these are top-level keys."""

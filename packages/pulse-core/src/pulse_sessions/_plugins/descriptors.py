@@ -1,0 +1,117 @@
+"""The cheap values that hooks return. The code behind one is imported on first use."""
+
+import importlib
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, Literal
+
+import attrs
+
+from pulse_sessions._errors import PulseError
+from pulse_sessions._model.analysis import Signal, Target, TaskType
+
+if TYPE_CHECKING:
+    import click
+
+Code = str | Callable[..., Any]
+"""A callable, or `"module:attribute"` naming one."""
+
+Need = Literal["text", "timing", "cost"]
+
+
+def resolve(code: Code) -> Any:
+    """The object that a descriptor names."""
+    if not isinstance(code, str):
+        return code
+    module, _, attribute = code.partition(":")
+    try:
+        return getattr(importlib.import_module(module), attribute)
+    except Exception as error:
+        raise PulseError(f"cannot load {code}: {type(error).__name__}: {error}") from error
+
+
+@attrs.frozen(kw_only=True)
+class Detector:
+    """A pure function `detect(view, **thresholds)` that yields findings."""
+
+    name: str
+    detect: Code
+    target: Target
+    penalty: float
+    """Points for a finding of strength 1."""
+    summary: str
+    """When it fires, in one sentence."""
+    advice: str
+    version: int = 1
+    """Raise it when the function's results change, so that stored analyses are scored again."""
+    max_strength: float = 2.0
+    """The cap on one session's total, as a multiple of the penalty."""
+    task_types: tuple[TaskType, ...] = ()
+    """Empty for all."""
+    needs: tuple[Need, ...] = ()
+    thresholds: Mapping[str, float] = attrs.field(factory=dict)
+    """Defaults of the keyword arguments that users may set."""
+
+
+@attrs.frozen(kw_only=True)
+class Loader:
+    """Reads one format."""
+
+    name: str
+    sniff: Code
+    """`sniff(head: bytes) -> bool`, on the first 64 KiB after decompression and conversion to UTF-8."""
+    load: Code
+    """`load(source: Source) -> Iterable[Session]`. From a database, yield lazily and newest first."""
+    discover: Code | None = None
+    """`discover() -> Iterable[Path]`: the files or folders where the harness keeps sessions, existing or not."""
+    version: int = 1
+    """Raise it when the sessions that it yields change, so that indexed files are read again."""
+    fallback: bool = False
+    """Asked only after every other loader has declined."""
+
+
+@attrs.frozen(kw_only=True)
+class Sink:
+    """`write(analyses: Iterable[Analysis], destination: str | None)`, run for `--sink NAME[=DESTINATION]`."""
+
+    name: str
+    write: Code
+    help: str = ""
+    uses_stdout: bool = False
+    """It prints when it has no destination, so the command's own result is left out."""
+
+
+@attrs.frozen(kw_only=True)
+class Judge:
+    """`judge(session, analysis, engine, options) -> Judgement`, run under `--deep`."""
+
+    name: str
+    judge: Code
+    options: "tuple[click.Option, ...]" = ()
+    """Flags added wherever `--deep` is. Their values arrive in the `options` mapping."""
+
+
+@attrs.frozen
+class Judgement:
+    """A judge's signals, and the JSON values to show under the analysis's `deep` key."""
+
+    signals: tuple[Signal, ...] = ()
+    details: Mapping[str, Any] = attrs.field(factory=dict)
+
+
+@attrs.frozen(kw_only=True)
+class Pricer:
+    """`price(usage: Usage) -> float | None` in US dollars, asked when a harness records no cost."""
+
+    name: str
+    price: Code
+    version: int = 1
+
+
+@attrs.frozen(kw_only=True)
+class Command:
+    """A click command or group under `pulse`."""
+
+    name: str
+    help: str
+    command: Code
+    hidden: bool = False

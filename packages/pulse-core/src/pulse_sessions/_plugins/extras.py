@@ -1,0 +1,46 @@
+"""What the optional packages offer, so that a missing one can be named."""
+
+import re
+
+COMMANDS = {
+    command: extra
+    for extra, commands in {
+        "transcripts": "claude-code codex",
+        "hermes": "hermes",
+        "pi": "pi",
+        "unroll": "replay flake incident bundle verify",
+        "judge": "agreement",
+        "lab": "validate report advise gate compare leaderboard corpus skills portability costs export experiment "
+        "redteam",
+        "browser": "browser mcp",
+        "patrol": "patrol",
+        "wake": "wake",
+    }.items()
+    for command in commands.split()
+}
+SINKS = {"parquet": "lab", "hermes": "hermes"}
+
+# Format, extra, and a mark that is enough to tell the format from plain chat.
+_FORMATS = (
+    ("claude-code", "transcripts", rb'"parentUuid"\s*:'),
+    ("codex", "transcripts", rb'"type"\s*:\s*"session_meta"'),
+    ("gemini-cli", "transcripts", rb'"projectHash"\s*:'),
+    ("opencode", "transcripts", rb'"sessionID"\s*:\s*"ses_'),
+    ("atif", "transcripts", rb'"schema_version"\s*:\s*"ATIF-'),
+    ("otel-genai", "transcripts", rb'"gen_ai\.operation\.name"'),
+    ("openinference", "transcripts", rb'"openinference\.span\.kind"'),
+    ("pi", "pi", rb'\A\s*\{\s*"type"\s*:\s*"session"'),
+    ("hermes", "hermes", rb"(?s)\ASQLite format 3.*parent_session_id"),
+    ("unroll", "unroll", rb"(?m)^TIMELINE\s*="),
+)
+FORMATS = {name: extra for name, extra, _ in _FORMATS}
+
+
+def known_format(head: bytes) -> str | None:
+    return next((name for name, _, mark in _FORMATS if re.search(mark, head)), None)
+
+
+def install_hint(what: str, extra: str) -> str:
+    # Never a bare name: our distributions are on no index, where that name may be a stranger's.
+    target = "." if extra == "transcripts" else f".[{extra}]"
+    return f"{what} needs Pulse's '{extra}' package. In a clone of Pulse, run: pip install \"{target}\""

@@ -1,0 +1,109 @@
+"""Finds and removes credentials.
+
+Every repeat in these patterns is bounded, or possessive behind a boundary, so time stays linear on a long token.
+"""
+
+import re
+from collections.abc import Iterator
+
+import attrs
+
+_START = r"(?<![A-Za-z0-9_-])"
+_SECRET_NAME = r"(?:passw(?:or)?d|passphrase|secret|token|credentials?|(?:api|access|secret|private|auth)[_-]?key)"
+
+# Kind, lower-case marks of which one must occur (far cheaper than compiling the pattern), pattern.
+_Rule = tuple[str, tuple[str, ...], str]
+_CREDENTIALS: tuple[_Rule, ...] = (
+    (
+        "private_key",
+        ("private key",),
+        r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----(?:[A-Za-z0-9+/=\s\\:,]|-(?!----)){20,}+"
+        r"(?:-----END [A-Z ]{0,40}-----)?",
+    ),
+    ("aws_key", ("akia", "asia"), _START + r"A[KS]IA[A-Z0-9]{16}(?![A-Za-z0-9])"),
+    ("github_token", ("ghp_", "gho_", "ghu_", "ghs_", "ghr_"), _START + r"gh[pousr]_[A-Za-z0-9]{20,}+"),
+    ("github_token", ("github_pat_",), _START + r"github_pat_\w{22,}+"),
+    ("gitlab_token", ("glpat-",), _START + r"glpat-[\w-]{20,}+"),
+    ("api_key", ("sk-",), _START + r"sk-(?=[\w-]{0,200}?[0-9A-Z])[\w-]{16,}+"),
+    ("api_key", ("k_live_", "k_test_", "whsec_"), _START + r"(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{16,}+"),
+    ("api_key", ("aiza", "ya29."), _START + r"(?:AIza|ya29\.)[\w-]{30,}+"),
+    (
+        "api_key",
+        ("hf_", "npm_", "gsk_", "xai-", "dop_v1_"),
+        _START + r"(?:hf_|npm_|gsk_|xai-|dop_v1_)[A-Za-z0-9]{30,}+",
+    ),
+    ("api_key", ("pypi-age", "sg."), _START + r"(?:pypi-AgE[\w-]{40,}+|SG\.[\w-]{22}\.[\w-]{40,}+)"),
+    ("slack_token", ("xox", "xapp-"), _START + r"(?:xox[abeprs]|xapp)-[A-Za-z0-9-]{10,}+"),
+    (
+        "webhook",
+        ("hooks.slack.com", "/api/webhooks/"),
+        r"(?:slack\.com/services|/api/webhooks)/(?P<secret>[\w/-]{20,}+)",
+    ),
+    ("jwt", ("eyj",), _START + r"eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]{8,}+"),
+    ("bearer_token", ("bearer ",), r"(?i)\bbearer (?=[\w.~+/=-]{0,60}?\d)(?P<secret>[\w.~+/=-]{12,}+)"),
+    ("basic_auth", ("basic ",), r"(?i)authorization\W{1,5}basic (?P<secret>[A-Za-z0-9+/=]{8,}+)"),
+    ("url_password", ("://",), r"://[^\s:/@]{0,100}+:(?![$<{%*\[])(?P<secret>[^\s/@]{1,200}+)@"),
+    (
+        "assigned_secret",
+        ("passw", "passphrase", "secret", "token", "credential", "key"),
+        rf"(?i){_SECRET_NAME}\\?[\"']?(?:[ \t]{{0,3}}[=:][ \t]{{0,3}})(?P<quote>\\?[\"'])?"
+        r"(?![$<{%*\[(=:])(?P<secret>[^\s\"'`,;&\\]{6,}+)",
+    ),
+    ("assigned_secret", ("--pass", "--token", "-key", "--secret"), rf"--{_SECRET_NAME} (?![$<-])(?P<secret>\S{{6,}}+)"),
+)
+_PERSONAL: tuple[_Rule, ...] = (
+    ("email", ("@",), r"(?<![\w.+-])[\w.+-]{1,64}+@(?:[A-Za-z0-9-]{1,63}+\.){1,6}[A-Za-z]{2,24}"),
+    ("hex_secret", ("",), r"(?<![0-9A-Za-z])[0-9a-fA-F]{32,}+(?![0-9A-Za-z])"),
+)
+_CODE_NOT_VALUE = r"[A-Za-z_.]+|[\w.]{1,200}+[(\[].*|\d{1,9}"
+
+
+@attrs.frozen
+class Secret:
+    """Where a credential stands in a text."""
+
+    kind: str
+    start: int
+    end: int
+
+
+def find_secrets(text: str, *, personal: bool = False) -> list[Secret]:
+    """Credentials in order, without overlaps. `personal` adds e-mail addresses and long hexadecimal strings."""
+    found: list[Secret] = []
+    for secret in sorted(_candidates(text, _CREDENTIALS + _PERSONAL * personal), key=lambda secret: secret.start):
+        if not found or secret.start >= found[-1].end:
+            found.append(secret)
+        elif secret.end > found[-1].end:
+            found[-1] = attrs.evolve(found[-1], end=secret.end)
+    return found
+
+
+def redact(text: str, *, personal: bool = False) -> str:
+    """The text with whatever `find_secrets` finds replaced by `[REDACTED:kind]`."""
+    parts, position = [], 0
+    for secret in find_secrets(text, personal=personal):
+        parts += [text[position : secret.start], f"[REDACTED:{secret.kind}]"]
+        position = secret.end
+    return "".join([*parts, text[position:]])
+
+
+def _candidates(text: str, rules: tuple[_Rule, ...]) -> Iterator[Secret]:
+    lowered = text.lower()
+    for kind, marks, pattern in rules:
+        for mark in marks:
+            if mark in lowered:
+                break
+        else:
+            continue
+        for match in re.finditer(pattern, text):
+            groups = match.groupdict()
+            if "quote" in groups and not groups["quote"] and _reads_as_code(match):
+                continue
+            yield Secret(kind, *match.span("secret" if "secret" in groups else 0))
+
+
+def _reads_as_code(match: re.Match[str]) -> bool:
+    """Whether an unquoted value is a name, a call or a count, as in `token = lexer.next()`."""
+    name = match.string[match.start() : match.start("secret")]
+    is_variable = name.isupper() and name.endswith("=") and " " not in name
+    return not is_variable and re.fullmatch(_CODE_NOT_VALUE, match["secret"]) is not None

@@ -1,0 +1,7 @@
+"""For plugins that read, show, store or send untrusted text."""
+
+from pulse_sessions._text.encoding import decode_text, mend_surrogates
+from pulse_sessions._text.quoting import printable, quote
+from pulse_sessions._text.secrets import Secret, find_secrets, redact
+
+__all__ = ["Secret", "decode_text", "find_secrets", "mend_surrogates", "printable", "quote", "redact"]
