@@ -1,0 +1,96 @@
+"""Recognises a file's format and loads it."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator
+
+import attrs
+
+from pulse_sessions._errors import PulseError
+from pulse_sessions._model.session import Session
+from pulse_sessions._plugins import extras
+from pulse_sessions._plugins.descriptors import Loader, resolve
+from pulse_sessions._plugins.registry import Registry
+from pulse_sessions._reading.source import SQLITE_MARK, Source
+
+RUNNING_WINDOW_S = 600
+"""A session that was active this recently may still be running."""
+
+
+class NotATranscript(PulseError):
+    """No loader knows the file. A scan passes over such files inside a folder."""
+
+
+def named_loader(name: str, registry: Registry) -> Loader:
+    if name in registry.loaders:
+        return registry.loaders[name]
+    if name in extras.FORMATS:
+        raise PulseError(extras.install_hint(f"the {name} format", extras.FORMATS[name]))
+    raise PulseError(f"no format is named '{name}'; choose from {', '.join(sorted(registry.loaders))}")
+
+
+def recognise(source: Source, registry: Registry) -> Loader:
+    head, loaders = source.head, registry.loaders
+    if not head.strip():
+        raise NotATranscript("the file is empty")
+    if loader := _first_match([loader for loader in loaders.values() if not loader.fallback], head, registry):
+        return loader
+    if (name := extras.known_format(head)) and name not in loaders:
+        return named_loader(name, registry)
+    if loader := _first_match([loader for loader in loaders.values() if loader.fallback], head, registry):
+        return loader
+    if head.startswith(SQLITE_MARK):
+        raise NotATranscript("a SQLite database, but of no harness that Pulse knows")
+    if b"\x00" in head:
+        raise NotATranscript("a binary file, not a transcript")
+    raise NotATranscript(f"not in a format that Pulse knows ({', '.join(sorted(loaders))}); --format names one")
+
+
+def read_sessions(source: Source, registry: Registry, format: str | None = None) -> Iterator[Session]:
+    """The sessions in a file. Raises `PulseError`, whose text leaves the path to the caller."""
+    try:
+        if source.path.is_dir():
+            raise PulseError("a folder, not a file; `pulse scan` reads folders")
+        loader = named_loader(format, registry) if format else recognise(source, registry)
+        try:
+            uses: Counter[str] = Counter()
+            for session in resolve(loader.load)(source):
+                uses[session.id] += 1
+                yield _complete(session, source, uses[session.id])
+        except (PulseError, OSError):
+            raise
+        except Exception as error:
+            raise PulseError(f"the {loader.name} loader failed: {type(error).__name__}: {error}") from error
+    except OSError as error:
+        raise PulseError(error.strerror or str(error)) from None
+
+
+def skipped_summary(source: Source) -> str | None:
+    """What a loader left out of a file, in one line."""
+    parts = [what if count == 1 else f"{what} ({count} times)" for what, count in source.skipped.most_common(4)]
+    return "skipped: " + "; ".join(parts + ["…"] * (len(source.skipped) > 4)) if parts else None
+
+
+def _first_match(loaders: list[Loader], head: bytes, registry: Registry) -> Loader | None:
+    for loader in loaders:
+        try:
+            if resolve(loader.sniff)(head):
+                return loader
+        except Exception as error:
+            plugin = registry.owners("pulse_loaders", Loader)[loader.name]
+            registry.failures[plugin] = f"its {loader.name} loader cannot sniff: {error}"
+    return None
+
+
+def _complete(session: Session, source: Source, use_of_id: int) -> Session:
+    """Fills in what every loader would otherwise work out for itself."""
+    times = [message.timestamp for message in session.messages if message.timestamp]
+    ended_at = session.ended_at or max(times, default=None)
+    return attrs.evolve(
+        session,
+        id=session.id if use_of_id == 1 else f"{session.id}#{use_of_id}",
+        path=session.path or str(source.path.absolute()),
+        started_at=session.started_at or min(times, default=None),
+        ended_at=ended_at,
+        running=session.running or (ended_at is not None and abs(time.time() - ended_at) < RUNNING_WINDOW_S),
+    )

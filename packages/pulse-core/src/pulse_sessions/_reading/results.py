@@ -1,0 +1,105 @@
+"""Tells from a tool's output whether the call worked, in the ways that harnesses write it down."""
+
+import json
+import re
+
+from pulse_sessions._model.session import Message, Outcome, ToolCall
+from pulse_sessions._text.encoding import mend_surrogates
+
+_EDGE = 400
+_EXIT_AT_START = re.compile(
+    r"(?:(?:Chunk ID|Wall time|Command): [^\n]*\n)*+"
+    r"(?:(?:Error: )?Exit code:? |Process exited with code |<returncode>|exitcode: )(-?\d{1,10})"
+)
+_EXIT_AT_END = re.compile(
+    r"(?:^|\n)\[?(?:Command exited with code|(?:The c|C)ommand (?:finished|completed) with exit code|Exit Code:) "
+    r"(-?\d{1,10})\.?\]?\s*(?:\n(?:Signal|Background PIDs|Process Group PGID): [^\n]*)*\Z"
+)
+_ERROR_OPENINGS = (
+    "Error:",
+    "ERROR:",
+    "Error executing",
+    "Traceback (most recent call last)",
+    "<tool_use_error>",
+    "apply_patch verification failed",
+    "patch rejected",
+    "failed to parse function arguments",
+)
+_REFUSALS = (
+    "The user doesn't want to",
+    "[Request interrupted by user",
+    "[Operation Cancelled]",
+    "The user rejected",
+    "The user dismissed",
+    "User denied",
+    "exec command rejected by user",
+    "patch rejected by user",
+    "aborted by user",
+    "Command aborted",
+)
+_BLOCKS = (
+    "requires approval",
+    "require approval",
+    "requested permissions to",
+    "was blocked",
+    "has been denied",
+    "blocked by",
+    "hook error",
+    "denied by policy",
+    "rejected by user approval settings",
+)
+
+
+def tool_result(
+    call: ToolCall | None,
+    text: str,
+    *,
+    failed: bool | None = None,
+    exit_code: int | None = None,
+    timestamp: float | None = None,
+    duration_ms: float | None = None,
+    name: str | None = None,
+) -> Message:
+    """The result of a call, or of an unknown one called `name`.
+
+    Pass `failed` and `exit_code` where the harness records them. What is left as None is read from the text.
+    """
+    runs_commands = call is None or call.kind in ("shell", "poll", "edit")
+    envelope_failed = False
+    if failed is not False and text.startswith("{"):
+        text, envelope_code, envelope_failed = _unwrap(text, runs_commands)
+        exit_code = envelope_code if exit_code is None else exit_code
+    if exit_code is None and runs_commands and failed is not False:
+        exit_code = _exit_code(text)
+    if failed is None:
+        failed = envelope_failed or (exit_code is None and text.startswith(_ERROR_OPENINGS + _REFUSALS))
+    outcome = _cause(text, exit_code) if failed or exit_code else "ok"
+    call_id, name = (call.id, call.name) if call else (None, name)
+    return Message("tool", text, None, timestamp, (), call_id, name, outcome, exit_code, duration_ms)
+
+
+def _cause(text: str, exit_code: int | None) -> Outcome:
+    opening = text[:_EDGE].removeprefix("<tool_use_error>").removeprefix("Error: ")
+    if opening.startswith(_REFUSALS):
+        return "refused"
+    return "blocked" if exit_code is None and any(mark in opening for mark in _BLOCKS) else "failed"
+
+
+def _exit_code(text: str) -> int | None:
+    match = _EXIT_AT_START.match(text, 0, _EDGE) or _EXIT_AT_END.search(text, max(0, len(text) - _EDGE))
+    return int(match[1]) if match else None
+
+
+def _unwrap(text: str, runs_commands: bool) -> tuple[str, int | None, bool]:
+    """The output, exit code and failure of a result that is a JSON object, perhaps with a note after it."""
+    try:
+        envelope, _ = json.JSONDecoder(strict=False).raw_decode(text)
+    except (ValueError, RecursionError):
+        return text, None, False
+    metadata = envelope.get("metadata")
+    code = (metadata if isinstance(metadata, dict) else envelope).get("exit_code") if runs_commands else None
+    error, output = envelope.get("error"), envelope.get("output")
+    failed = bool(error) or envelope.get("success") is False
+    if type(code) is int and isinstance(output, str):
+        return mend_surrogates(f"{output}\n{error}".strip() if error else output), code, failed
+    return text, code if type(code) is int else None, failed

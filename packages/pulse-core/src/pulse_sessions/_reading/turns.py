@@ -1,0 +1,122 @@
+"""Separates what a person typed from what harnesses put in the user's role."""
+
+import re
+
+from pulse_sessions._model.session import Event, Message
+
+NOTE_MARK = "[Pulse]"
+"""Opens every note that Pulse itself gives an agent."""
+
+_CONTEXT_TAGS = (
+    "system-reminder",
+    "ide_opened_file",
+    "ide_selection",
+    "ide_diagnostics",
+    "environment_context",
+    "user_instructions",
+    "session_context",
+    "hook_context",
+    "user-prompt-submit-hook",
+)
+_EVENTS: tuple[tuple[tuple[str, ...], Event | None], ...] = (
+    (("[Request interrupted by user", "<turn_aborted>"), "interrupt"),
+    (
+        (
+            "This session is being continued from a previous",
+            "[CONTEXT COMPACTION",
+            "[CONTEXT SUMMARY]",
+            "[PRIOR CONTEXT",
+        ),
+        "compaction",
+    ),
+    (
+        (
+            NOTE_MARK,
+            "<local-command-",
+            "<bash-input>",
+            "<bash-stdout>",
+            "<bash-stderr>",
+            "<user_shell_command>",
+            "<task-notification>",
+            "<subagent_notification>",
+            "<teammate-message",
+            "<hook_prompt",
+            "<skill>",
+            "# AGENTS.md instructions",
+            "Caveat: The messages below were generated",
+            "Base directory for this skill:",
+            "Stop hook feedback:",
+            "System: Please continue.",
+            "[Image: source:",
+            "[System:",
+            "[SYSTEM",
+            "[IMPORTANT:",
+            "[ASYNC DELEGATION",
+            "[Note: model was",
+            "[Your active task list",
+        ),
+        None,
+    ),
+)
+_SKILL_INVOCATION = "[IMPORTANT: The user has invoked the"
+_WORDS_AFTER = {
+    _SKILL_INVOCATION: "alongside the skill invocation: ",
+    "# Context from my IDE": "## My request for Codex:",
+}
+_COMMAND_OPENINGS = ("<command-name>", "<command-message>")
+_PROVIDER_ERRORS = ("API Error", "Claude AI usage limit reached")
+
+
+def user_message(text: str, *, id: str | None = None, timestamp: float | None = None) -> Message:
+    """A message found in the user's role: a `user` turn with the person's own words, or else a `system` message.
+
+    A slash command stays `system`; `promote_commands` turns those that reached the model into turns.
+    """
+    words = _strip_context(text).strip()
+    for opening, divider in _WORDS_AFTER.items():
+        if words.startswith(opening) and (divider in words or opening == _SKILL_INVOCATION):
+            typed = words.partition(divider)[2].strip()
+            return Message("user", typed or "/" + _between(words, '"', '"'), id, timestamp)
+    for openings, event in _EVENTS:
+        if words.startswith(openings):
+            return Message("system", words, id, timestamp, event=event)
+    if words.startswith(_COMMAND_OPENINGS):
+        return Message("system", words, id, timestamp)
+    return (
+        Message("user", words, id, timestamp) if words or not text.strip() else Message("system", text, id, timestamp)
+    )
+
+
+def is_provider_error(text: str) -> bool:
+    """Whether a reply is the harness's report of a failed model call."""
+    return text.startswith(_PROVIDER_ERRORS) and re.match(r"API Error(?::| \()|Claude", text) is not None
+
+
+def promote_commands(messages: list[Message]) -> None:
+    """Makes a user turn of each slash command that the model answered. A local one prints its own output instead."""
+    command = None
+    for position, message in enumerate(messages):
+        if message.role == "system" and message.text.startswith(_COMMAND_OPENINGS):
+            command = position
+        elif command is not None and message.role == "assistant":
+            typed = messages[command]
+            parts = (_between(typed.text, f"<command-{part}>", f"</command-{part}>") for part in ("name", "args"))
+            messages[command] = Message("user", " ".join(parts).strip(), typed.id, typed.timestamp)
+            command = None
+        elif message.role != "system" or message.text.startswith(("<local-command-std", "<task-notification>")):
+            command = None
+
+
+def _between(text: str, opening: str, closing: str) -> str:
+    return text.partition(opening)[2].partition(closing)[0].strip()
+
+
+def _strip_context(text: str) -> str:
+    if "</" not in text:
+        return text
+    for tag in _CONTEXT_TAGS:
+        opening, closing = f"<{tag}>", f"</{tag}>"
+        if closing in text:
+            *closed, rest = text.split(closing)
+            text = "".join(part.partition(opening)[0] for part in closed) + rest
+    return text
