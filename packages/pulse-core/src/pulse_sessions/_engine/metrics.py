@@ -1,0 +1,37 @@
+"""Counts what happened in a session."""
+
+from collections import Counter
+
+from pulse_sessions._engine.view import View
+from pulse_sessions._model.analysis import Metrics
+
+
+def measure(view: View) -> Metrics:
+    session, usage = view.session, view.session.usage
+    kinds = Counter(step.call.kind for step in view.steps)
+    reads, edits = kinds["read"] + kinds["search"] + kinds["web"], kinds["edit"]
+    started, ended = session.started_at, session.ended_at
+    return Metrics(
+        task_type=view.task_type,
+        total_turns=len(session.messages),
+        total_tokens=sum(len(message.text) for message in session.messages) // 4,
+        user_turns=len(view.prompts),
+        agent_turns=sum(message.role == "assistant" for message in session.messages),
+        tool_call_count=len(view.steps),
+        tool_error_count=sum(step.result is not None and step.result.outcome != "ok" for step in view.steps),
+        tool_names=tuple(sorted({step.call.name for step in view.steps})),
+        reads=reads,
+        edits=edits,
+        read_edit_ratio=round(reads / max(edits, 1), 2),
+        input_tokens=sum(each.input_tokens for each in usage) if usage else None,
+        output_tokens=sum(each.output_tokens for each in usage) if usage else None,
+        cache_read_tokens=sum(each.cache_read_tokens for each in usage) if usage else None,
+        cache_write_tokens=sum(each.cache_write_tokens for each in usage) if usage else None,
+        cost_usd=view.cost_usd,
+        duration_s=round(ended - started, 3) if started and ended else None,
+    )
+
+
+def is_scorable(metrics: Metrics) -> bool:
+    has_substance = metrics.user_turns >= 3 or metrics.agent_turns >= 3 or metrics.tool_call_count > 0
+    return metrics.total_turns >= 5 and has_substance

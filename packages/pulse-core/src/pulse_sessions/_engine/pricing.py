@@ -1,0 +1,62 @@
+"""What a session cost: the harness's own figure, else the user's prices, else a pricer's."""
+
+import math
+from collections.abc import Iterable
+
+from pulse_sessions._errors import PulseError
+from pulse_sessions._model.session import Session, Usage
+from pulse_sessions._plugins.descriptors import Pricer, resolve
+from pulse_sessions._plugins.registry import Registry
+from pulse_sessions._settings import Settings
+
+_RATES = ("input", "output", "cache_read", "cache_write")
+
+
+class Prices:
+    def __init__(self, settings: Settings, registry: Registry) -> None:
+        self._registry = registry
+        self._pricers = [pricer for _, pricer in sorted(registry.pricers.items())]
+        self.own_rates = {model: _rates(model, table) for model, table in settings.table("prices").items()}
+
+    def of_usage(self, usage: Usage) -> float | None:
+        if usage.cost_usd is not None:
+            return usage.cost_usd
+        if rates := self.own_rates.get(usage.model):
+            tokens = (usage.input_tokens, usage.output_tokens, usage.cache_read_tokens, usage.cache_write_tokens)
+            return sum(count * rate for count, rate in zip(tokens, rates, strict=True)) / 1e6
+        for pricer in self._pricers:
+            try:
+                if (cost := resolve(pricer.price)(usage)) is not None:
+                    return float(cost)
+            except Exception as error:
+                plugin = self._registry.owners("pulse_pricers", Pricer)[pricer.name]
+                self._registry.failures[plugin] = f"its {pricer.name} pricer raised: {error}"
+        return None
+
+    def of_session(self, session: Session) -> float | None:
+        if session.cost_usd is not None:
+            return session.cost_usd
+        return _total(map(self.of_usage, session.usage)) if session.usage else None
+
+
+def _total(costs: Iterable[float | None]) -> float | None:
+    """Unknown as soon as one part is, since a partial sum would pass for the whole."""
+    total = 0.0
+    for cost in costs:
+        if cost is None:
+            return None
+        total += cost
+    return round(total, 8)
+
+
+def _rates(model: str, table: object) -> tuple[float, ...]:
+    if (
+        not isinstance(table, dict)
+        or not {"input", "output"} <= table.keys() <= set(_RATES)
+        or not all(type(rate) in (int, float) and 0 <= rate < math.inf for rate in table.values())
+    ):
+        raise PulseError(
+            f'[prices."{model}"] takes input and output, and optionally cache_read and cache_write, '
+            "in dollars per million tokens"
+        )
+    return tuple(float(table[rate if rate in table else "input"]) for rate in _RATES)
