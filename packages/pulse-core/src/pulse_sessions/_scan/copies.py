@@ -1,0 +1,87 @@
+"""Counts history once, though resuming and forking copy it into other files.
+
+A copy always opens its session, so two sessions share history only if the first event of one occurs in the other.
+Only such families are compared event by event, which keeps memory in step with sessions rather than messages.
+"""
+
+import hashlib
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+
+import attrs
+
+from pulse_sessions._engine.engine import Engine
+from pulse_sessions._engine.view import View
+
+KEY_BYTES = 8
+_COLUMNS = 6
+
+
+@attrs.frozen
+class Counts:
+    """Work and spending. `cost_usd` is None when unknown."""
+
+    user_turns: int = 0
+    tool_call_count: int = 0
+    tool_error_count: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = None
+
+
+def event_ledger(view: View, engine: Engine) -> tuple[bytes, bytes]:
+    """The packed keys of a session's identifiable events, and what each adds to the fields of `Counts`."""
+    session = view.session
+    errors = Counter(step.position for step in view.steps if step.result and step.result.outcome != "ok")
+    ids: list[str] = []
+    counts: list[float] = []
+    for position, message in enumerate(session.messages):
+        if message.id and (message.calls or message.role == "user" or not ids):
+            ids.append(message.id)
+            counts += (message.role == "user", len(message.calls), errors[position], 0, 0, 0)
+    is_summed = session.cost_usd is None and view.cost_usd is not None
+    for usage in session.usage:
+        if usage.id:
+            ids.append(f"usage {usage.id}")
+            counts += (0, 0, 0, usage.input_tokens, usage.output_tokens, (is_summed and engine.price(usage)) or 0)
+    keys = b"".join([hashlib.blake2b(each.encode(errors="replace"), digest_size=KEY_BYTES).digest() for each in ids])
+    return keys, array("d", counts).tobytes()
+
+
+def families(first_keys: Mapping[int, bytes], keys: Iterable[tuple[int, bytes]]) -> list[list[int]]:
+    """Groups of sessions that share history. `keys` gives every session's packed keys, one session at a time."""
+    openers: dict[int, int] = {}
+    for row, key in first_keys.items():
+        if key:
+            openers.setdefault(array("Q", key)[0], row)
+    leaders: dict[int, int] = {}
+
+    def leader(row: int) -> int:
+        while (above := leaders.setdefault(row, row)) != row:
+            leaders[row] = leaders[above]
+            row = above
+        return row
+
+    opening_keys = set(openers)
+    for row, packed in keys:
+        for shared in opening_keys.intersection(array("Q", packed)):
+            if openers[shared] != row:
+                leaders[leader(row)] = leader(openers[shared])
+    groups = defaultdict(list)
+    for row in list(leaders):
+        groups[leader(row)].append(row)
+    return list(groups.values())
+
+
+def copied_counts(
+    family: Iterable[int], ledger: Callable[[int], tuple[bytes, bytes]]
+) -> Iterator[tuple[int, list[float]]]:
+    """For each session in order, the sums of the events that an earlier one already had."""
+    seen: set[int] = set()
+    for row in family:
+        packed_keys, packed_counts = ledger(row)
+        keys, counts = array("Q", packed_keys), array("d", packed_counts)
+        copied = [index * _COLUMNS for index, key in enumerate(keys) if key in seen]
+        yield row, [sum(counts[start + column] for start in copied) for column in range(_COLUMNS)]
+        seen.update(keys)

@@ -1,0 +1,94 @@
+"""Lists the files that may hold sessions."""
+
+import os
+import stat
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import attrs
+
+from pulse_sessions._plugins.descriptors import Loader, resolve
+from pulse_sessions._plugins.registry import Registry
+
+_PASSED_FOLDERS = frozenset({".git", "node_modules", "__pycache__", ".venv"})
+# Sidecars are results, not transcripts, and `auth.json` holds a harness's credentials: it is never opened.
+_PASSED_ENDINGS = (".score.json", "auth.json", "-wal", "-shm", "-journal", ".tmp")
+
+
+@attrs.frozen
+class Problem:
+    """A file that was skipped, whole or in part."""
+
+    path: str
+    reason: str
+    fatal: bool = False
+    """A path that the user named gave nothing at all."""
+
+
+@attrs.frozen
+class Candidate:
+    path: str
+    size: int
+    modified: float
+    stamp: str
+    """Changes whenever the content may have."""
+    named: bool
+    """Given by the user, not met in a folder."""
+
+
+def default_places(registry: Registry) -> list[Path]:
+    """Where the installed loaders' harnesses keep their sessions."""
+    places: list[Path] = []
+    for name, loader in sorted(registry.loaders.items()):
+        try:
+            places += resolve(loader.discover)() if loader.discover else ()
+        except Exception as error:
+            plugin = registry.owners("pulse_loaders", Loader)[name]
+            registry.failures[plugin] = f"its {name} loader cannot discover: {error}"
+    return list(dict.fromkeys(places))
+
+
+def list_files(roots: Iterable[Path], problems: list[Problem], *, named: bool) -> list[Candidate]:
+    """Each regular file under the roots once, however many roots or links lead to it."""
+    found: dict[object, Candidate] = {}
+    for root in roots:
+        for path, status in _walk(os.path.normpath(root.absolute()), problems, named):
+            identity = (status.st_dev, status.st_ino) if status.st_ino else path
+            found.setdefault(identity, _candidate(path, status, named and not root.is_dir()))
+    return sorted(found.values(), key=lambda candidate: candidate.path)
+
+
+def _walk(root: str, problems: list[Problem], named: bool) -> Iterator[tuple[str, os.stat_result]]:
+    pending, seen = [root], set()
+    while pending:
+        path = pending.pop()
+        try:
+            status = os.stat(path)  # noqa: PTH116 - Path objects would cost a repeat scan a tenth of its time.
+            if stat.S_ISREG(status.st_mode):
+                path.encode()
+                yield path, status
+            elif not stat.S_ISDIR(status.st_mode):
+                if path == root:
+                    problems.append(Problem(path, "not a regular file or a folder", named))
+            elif (folder := (status.st_dev, status.st_ino or path)) not in seen:
+                seen.add(folder)
+                with os.scandir(path) as entries:
+                    pending += sorted((entry.path for entry in entries if _is_wanted(entry.name)), reverse=True)
+        except UnicodeEncodeError:
+            problems.append(Problem(ascii(path), "its name is not valid UTF-8", named and path == root))
+        except OSError as error:
+            if named or path != root or not isinstance(error, FileNotFoundError | NotADirectoryError):
+                problems.append(Problem(path, error.strerror or str(error), named and path == root))
+
+
+def _is_wanted(name: str) -> bool:
+    return name not in _PASSED_FOLDERS and not name.endswith(_PASSED_ENDINGS)
+
+
+def _candidate(path: str, status: os.stat_result, named: bool) -> Candidate:
+    parts = [status]
+    # A database changes in its write-ahead log, long before the main file does.
+    if not path.endswith((".jsonl", ".json")) and (log := Path(f"{path}-wal")).exists() and log.stat().st_size:
+        parts.append(log.stat())
+    stamp = " ".join(f"{part.st_size}:{part.st_mtime_ns}" for part in parts) + f":{status.st_ctime_ns}"
+    return Candidate(path, sum(part.st_size for part in parts), max(part.st_mtime for part in parts), stamp, named)

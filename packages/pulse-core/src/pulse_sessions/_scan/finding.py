@@ -1,0 +1,109 @@
+"""Picks one session: the latest, or the one with a given id."""
+
+import contextlib
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from pulse_sessions._errors import PulseError
+from pulse_sessions._model.session import Session
+from pulse_sessions._plugins.registry import Registry
+from pulse_sessions._reading.formats import read_sessions
+from pulse_sessions._reading.source import SQLITE_MARK, Source
+from pulse_sessions._scan.files import Candidate, default_places, list_files
+
+Found = tuple[Session, Source]
+_NEWEST_IN_DATABASE = 200
+
+
+def find_session(
+    registry: Registry, *, file: Path | None = None, prefix: str | None = None, format: str | None = None
+) -> Found:
+    """In `file`, or else on this machine, the session whose id starts with `prefix`, or else the latest."""
+    if file is not None:
+        return _from_file(Source(file, session_prefix=prefix), registry, format)
+    places = default_places(registry)
+    files = sorted(list_files(places, [], named=False), key=lambda candidate: -candidate.modified)
+    if prefix:
+        found = _only(prefix, list(_with_prefix(prefix, files, registry)))
+    else:
+        found = _latest(files, registry, _project_folder()) or _latest(files, registry, None)
+    if found:
+        return found
+    looked = "".join(f"\n  {place}" for place in places) or "\n  nowhere: no installed loader knows a default place"
+    what = f"no session's id starts with '{prefix}'" if prefix else "no session found"
+    raise PulseError(f"{what}. Looked in:{looked}\nTry `pulse demo`, or `pulse --file TRANSCRIPT`.")
+
+
+def _from_file(source: Source, registry: Registry, format: str | None) -> Found:
+    prefix = source.session_prefix
+    try:
+        sessions = read_sessions(source, registry, format)
+        if prefix:
+            found = _only(prefix, [(session, source) for session in sessions if session.id.startswith(prefix)])
+        else:
+            latest = max(enumerate(sessions), key=lambda pair: (*_recency(pair[1]), pair[0]), default=None)
+            found = (latest[1], source) if latest else None
+    except PulseError as error:
+        raise PulseError(f"{source.path}: {error}") from error
+    if found is None or not found[0].messages:
+        reason = f"no session's id starts with '{prefix}'" if prefix else "it holds no conversation"
+        raise PulseError(f"{source.path}: {reason}")
+    return found
+
+
+def _recency(session: Session) -> tuple[bool, bool, float]:
+    return bool(session.messages), session.parent_id is None, session.ended_at or 0
+
+
+def _only(prefix: str, matches: Sequence[Found]) -> Found | None:
+    exact = [found for found in matches if found[0].id == prefix]
+    matches = exact or [found for found in matches if not found[0].parent_id] or matches
+    if len(ids := sorted({session.id for session, _ in matches})) > 1:
+        raise PulseError(f"'{prefix}' starts {len(ids)} ids: {', '.join(ids[:5])}{', …' * (len(ids) > 5)}")
+    return max(matches, key=lambda found: len(found[0].messages), default=None)
+
+
+def _with_prefix(prefix: str, files: Sequence[Candidate], registry: Registry) -> Iterator[Found]:
+    for file in files:
+        source = Source(Path(file.path), session_prefix=prefix)
+        if prefix in source.path.name or _may_mention(source, prefix):
+            yield from ((session, source) for session in _readable(source, registry) if session.id.startswith(prefix))
+
+
+def _latest(files: Sequence[Candidate], registry: Registry, project: Path | None) -> Found | None:
+    best: Found | None = None
+    best_time = 0.0
+    for file in files:
+        if file.modified < best_time:  # No session is newer than its file.
+            break
+        source = Source(Path(file.path))
+        if project and not _may_mention(source, str(project)):
+            continue
+        for _, session in zip(range(_NEWEST_IN_DATABASE), _readable(source, registry), strict=False):
+            last_active = min(session.ended_at or file.modified, file.modified)
+            is_wanted = not project or Path(session.project or "").is_relative_to(project)
+            has_reply = any(message.role == "assistant" for message in session.messages)
+            if is_wanted and has_reply and not session.parent_id and last_active > best_time:
+                best, best_time = (session, source), last_active
+    return best
+
+
+def _project_folder() -> Path:
+    here = Path.cwd()
+    return next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
+
+
+def _may_mention(source: Source, text: str) -> bool:
+    """Harnesses name a session's id and folder at the top of its file, so most files need not be loaded."""
+    try:
+        head = source.head
+    except (OSError, PulseError):
+        return False
+    spellings = (json.dumps(text, ensure_ascii=escaped)[1:-1].encode(errors="replace") for escaped in (True, False))
+    return head.startswith(SQLITE_MARK) or any(spelling in head for spelling in spellings)
+
+
+def _readable(source: Source, registry: Registry) -> Iterator[Session]:
+    with contextlib.suppress(PulseError):
+        yield from read_sessions(source, registry)

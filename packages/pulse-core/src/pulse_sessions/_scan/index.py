@@ -1,0 +1,66 @@
+"""The index: what was read from each file, so that a repeat scan reads only what changed."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator, Mapping
+
+from pulse_sessions._scan.copies import KEY_BYTES
+from pulse_sessions._scan.filters import Summary
+from pulse_sessions._scan.work import FileResult
+from pulse_sessions._store.database import transaction
+
+
+class Index:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+        # A power cut can then lose the last batches, which are simply read again, but cannot damage the file.
+        connection.execute("PRAGMA synchronous = NORMAL")
+
+    def stamps(self) -> dict[str, str]:
+        return {path: stamp for path, stamp in self._connection.execute("SELECT path, stamp FROM files")}  # noqa: C416
+
+    def save(self, results: Iterable[FileResult], stamps: Mapping[str, str]) -> None:
+        """A session that has left its file keeps its row, since a harness may have deleted it."""
+        with transaction(self._connection):
+            for file in results:
+                stamp = stamps[file.path] if file.settled else ""
+                execute = self._connection.execute
+                execute("REPLACE INTO files VALUES (?, ?, ?, ?)", (file.path, stamp, file.verdict, file.reason))
+                execute("UPDATE sessions SET in_file = 0 WHERE path = ?", (file.path,))
+                self._connection.executemany(
+                    "REPLACE INTO sessions VALUES (NULL, ?, ?, 1, ?, ?, ?, ?)",
+                    [
+                        (file.path, s.session_id, s.summary, s.event_keys, s.event_counts, s.analysis)
+                        for s in file.sessions
+                    ],
+                )
+
+    def freeze(self) -> None:
+        """From here on, reads see one state of the index, whatever another scan writes."""
+        self._connection.execute("BEGIN")
+
+    def remarks(self) -> Iterator[tuple[str, str, str]]:
+        """The path, verdict and reason of each file that was not read whole."""
+        return self._connection.execute("SELECT path, verdict, reason FROM files WHERE reason IS NOT NULL")
+
+    def sessions(self, path: str) -> Iterator[tuple[int, bool, Summary, bytes]]:
+        """The row, presence in the file, summary and first event key of each session ever read from a path."""
+        query = f"SELECT id, in_file, summary, substr(event_keys, 1, {KEY_BYTES}) FROM sessions WHERE path = ?"
+        for row, in_file, summary, first_key in self._connection.execute(query, (path,)).fetchall():
+            yield row, bool(in_file), Summary(*json.loads(summary)), first_key or b""
+
+    def event_keys(self, row: int) -> bytes:
+        keys: bytes = self._row("event_keys", row)[0]
+        return keys
+
+    def ledger(self, row: int) -> tuple[bytes, bytes]:
+        keys, counts = self._row("event_keys, event_counts", row)
+        return keys, counts
+
+    def analysis(self, row: int) -> str:
+        text: str = self._row("analysis", row)[0]
+        return text
+
+    def _row(self, columns: str, row: int) -> sqlite3.Row:
+        found: sqlite3.Row = self._connection.execute(f"SELECT {columns} FROM sessions WHERE id = ?", (row,)).fetchone()
+        return found

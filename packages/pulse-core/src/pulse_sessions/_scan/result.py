@@ -1,0 +1,148 @@
+"""A finished scan: its sessions, worst first, and their totals."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import attrs
+
+from pulse_sessions._engine.engine import Engine
+from pulse_sessions._model.analysis import Analysis
+from pulse_sessions._model.codec import analysis_from_json, analysis_to_json
+from pulse_sessions._scan.copies import Counts, copied_counts, families
+from pulse_sessions._scan.files import Problem
+from pulse_sessions._scan.filters import Filters, Summary, passes
+from pulse_sessions._scan.index import Index
+
+
+@attrs.frozen
+class Entry:
+    """One session of a scan."""
+
+    analysis: Analysis
+    own: Counts
+    """Without what another session of the scan already accounts for. Add these up, not the metrics."""
+
+
+@attrs.frozen
+class Totals:
+    """Over every session of a scan, scored or not, with copied history counted once."""
+
+    sessions: int
+    scored: int
+    mean_score: float | None
+    user_turns: int
+    tool_call_count: int
+    tool_error_count: int
+    input_tokens: int
+    output_tokens: int
+    cost_usd: float | None
+    """Of the sessions whose cost is known."""
+    sessions_without_cost: int
+
+
+@attrs.frozen
+class _Kept:
+    row: int
+    score: int | None
+    last_active: float
+    own: Counts
+
+
+class Scan:
+    """Reads analyses from the index one at a time, so it is valid only inside the `with` block that made it."""
+
+    def __init__(
+        self,
+        index: Index,
+        present: Iterable[str],
+        history: Iterable[str] | None,
+        engine: Engine,
+        filters: Filters,
+        problems: list[Problem],
+        failures: Mapping[str, str],
+    ) -> None:
+        self.problems = tuple(problems)
+        self.failures = dict(failures)
+        """Detectors that raised and plugins that did not load, and why."""
+        self._index, self._engine = index, engine
+        summaries, first_keys = _distinct_sessions(index, present, history)
+        own = _own_counts(index, summaries, first_keys)
+        kept = (
+            _Kept(row, _score(summary, engine.weights), summary.ended_at or 0, own[row])
+            for row, summary in summaries.items()
+            if passes(filters, summary)
+        )
+        self._kept = sorted(kept, key=lambda each: (each.score is None, each.score or 0, -each.last_active))
+        self.totals = _totals(self._kept)
+
+    def entries(self) -> Iterator[Entry]:
+        """Worst first, then the unscored."""
+        for kept in self._kept:
+            analysis = analysis_from_json(json.loads(self._index.analysis(kept.row)))
+            yield Entry(self._engine.reweigh(analysis), kept.own)
+
+    def analyses(self) -> Iterator[Analysis]:
+        return (entry.analysis for entry in self.entries())
+
+    def json_texts(self) -> Iterator[str]:
+        """Each analysis as one line of JSON, without the cost of building it."""
+        if self._engine.weights:
+            return (json.dumps(analysis_to_json(analysis)) for analysis in self.analyses())
+        return (self._index.analysis(kept.row) for kept in self._kept)
+
+
+def _score(summary: Summary, weights: Mapping[str, float]) -> int | None:
+    if not weights or summary.score is None:
+        return summary.score
+    return max(0, round(100 - sum(points * weights.get(name, 1) for name, points in summary.penalties.items())))
+
+
+def _distinct_sessions(
+    index: Index, present: Iterable[str], history: Iterable[str] | None
+) -> tuple[dict[int, Summary], dict[int, bytes]]:
+    """Of a session in two files, as after archiving or compression, the longer copy is kept."""
+    best: dict[tuple[Any, ...], tuple[int, Summary, bytes]] = {}
+    for path in (*present, *(history or ())):
+        for row, in_file, summary, first_key in index.sessions(path):
+            identity = (summary.harness, summary.session_id, first_key or summary.started_at or row)
+            if (in_file or history is not None) and (identity not in best or summary.length > best[identity][1].length):
+                best[identity] = row, summary, first_key
+    return {row: summary for row, summary, _ in best.values()}, {row: key for row, _, key in best.values()}
+
+
+def _own_counts(index: Index, summaries: Mapping[int, Summary], first_keys: Mapping[int, bytes]) -> dict[int, Counts]:
+    copied: dict[int, list[float]] = {}
+    for family in families(first_keys, ((row, index.event_keys(row)) for row, key in first_keys.items() if key)):
+        # The original is the one that ended first.
+        family.sort(key=lambda row: (summaries[row].ended_at or 0, summaries[row].length, summaries[row].session_id))
+        copied.update(copied_counts(family, index.ledger))
+    paying_parents = {(each.harness, each.session_id) for each in summaries.values() if each.cost_includes_subagents}
+    own = {}
+    for row, summary in summaries.items():
+        counts, cost = list(summary.counts), summary.cost_usd
+        if row in copied:
+            counts = [count - int(part) for count, part in zip(counts, copied[row], strict=False)]
+            cost = cost and max(0.0, round(cost - copied[row][-1], 8))
+        if (summary.harness, summary.parent_id) in paying_parents:
+            cost = 0.0
+        turns, calls, errors, input_tokens, output_tokens = counts
+        own[row] = Counts(turns, calls, errors, input_tokens, output_tokens, cost)
+    return own
+
+
+def _totals(kept: list[_Kept]) -> Totals:
+    scores = [each.score for each in kept if each.score is not None]
+    costs = [each.own.cost_usd for each in kept if each.own.cost_usd is not None]
+    return Totals(
+        sessions=len(kept),
+        scored=len(scores),
+        mean_score=round(sum(scores) / len(scores), 1) if scores else None,
+        user_turns=sum(each.own.user_turns for each in kept),
+        tool_call_count=sum(each.own.tool_call_count for each in kept),
+        tool_error_count=sum(each.own.tool_error_count for each in kept),
+        input_tokens=sum(each.own.input_tokens for each in kept),
+        output_tokens=sum(each.own.output_tokens for each in kept),
+        cost_usd=round(sum(costs), 6) if costs else None,
+        sessions_without_cost=len(kept) - len(costs),
+    )

@@ -1,0 +1,110 @@
+"""Scores files: the part of a scan that runs in worker processes, here or on a cluster."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Literal
+
+import attrs
+
+from pulse_sessions._engine.engine import Engine
+from pulse_sessions._errors import PulseError
+from pulse_sessions._model.codec import analysis_to_json
+from pulse_sessions._model.session import Session
+from pulse_sessions._reading.formats import NotATranscript, read_sessions, skipped_summary
+from pulse_sessions._reading.source import Source
+from pulse_sessions._scan.copies import event_ledger
+from pulse_sessions._scan.filters import summarise
+from pulse_sessions._settings import Settings
+
+Verdict = Literal["read", "unusable", "foreign"]
+
+
+@attrs.frozen
+class Job:
+    """What a worker needs to build the same engine."""
+
+    key: str
+    settings: Settings
+    task_type: str | None
+    format: str | None
+
+
+@attrs.frozen
+class Scored:
+    session_id: str
+    summary: str
+    event_keys: bytes
+    event_counts: bytes
+    analysis: str
+
+
+@attrs.frozen
+class FileResult:
+    path: str
+    verdict: Verdict
+    reason: str | None
+    sessions: tuple[Scored, ...]
+    settled: bool
+    """False when reading the same bytes later may give another result."""
+    failures: tuple[tuple[str, str], ...]
+
+
+_engines: dict[str, Engine] = {}
+
+
+def make_job(engine: Engine, format: str | None) -> Job:
+    """Also leaves the engine where this process and its forks will find it."""
+    scoring_variables = {k: v for k, v in engine.settings.environment.items() if k.startswith("PULSE_SIGNALS_")}
+    scoring_tables = {name: engine.settings.table(name) for name in ("signals", "tools", "phrases", "prices")}
+    # Keys and endpoints stay here: a job may travel to other machines.
+    job = Job(_key(engine, format), Settings(scoring_tables, scoring_variables), engine.task_type, format)
+    _engines.clear()
+    _engines[job.key] = engine
+    return job
+
+
+def score_files(job: Job, paths: list[str]) -> list[FileResult]:
+    engine = _engines.get(job.key) or Engine(settings=job.settings, task_type=job.task_type)
+    if job.key not in _engines and _key(engine, job.format) != job.key:
+        raise PulseError("a worker has other plugins or versions than this machine; install the same Pulse on both")
+    _engines[job.key] = engine
+    return [_score_file(path, engine, job.format) for path in paths]
+
+
+def _key(engine: Engine, format: str | None) -> str:
+    """Everything but a file's content that its result depends on."""
+    registry = engine.registry
+    versions = [
+        sorted((name, each.version) for name, each in kind.items()) for kind in (registry.loaders, registry.pricers)
+    ]
+    parts = (engine.fingerprint, versions, engine.settings.table("prices"), format)
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def _score_file(path: str, engine: Engine, format: str | None) -> FileResult:
+    source = Source(Path(path))
+    sessions: list[Scored] = []
+    failures: dict[str, str] = {}
+    running = False
+    verdict: Verdict = "read"
+    try:
+        for session in read_sessions(source, engine.registry, format):
+            sessions.append(_score(session, engine, failures))
+            running = running or session.running
+        reason = skipped_summary(source)
+    except PulseError as error:
+        verdict, reason = "foreign" if isinstance(error, NotATranscript) else "unusable", str(error)
+    except RecursionError:
+        verdict, reason = "unusable", "nested too deeply"
+    failures |= {f"plugin {name}": why for name, why in engine.registry.failures.items()}
+    settled = verdict != "unusable" and not running and not failures
+    return FileResult(path, verdict, reason, tuple(sessions), settled, tuple(failures.items()))
+
+
+def _score(session: Session, engine: Engine, failures: dict[str, str]) -> Scored:
+    view = engine.view(session)
+    analysis = engine.analyse(view)
+    failures.update(analysis.engine.failed)
+    summary = json.dumps(summarise(analysis, session.cost_includes_subagents))
+    return Scored(session.id, summary, *event_ledger(view, engine), json.dumps(analysis_to_json(analysis)))

@@ -1,0 +1,121 @@
+"""The built-in sinks."""
+
+import contextlib
+import csv
+import io
+import json
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import BinaryIO
+from urllib.parse import quote as percent_encode
+
+from pulse_sessions._errors import PulseError
+from pulse_sessions._model.analysis import Analysis
+from pulse_sessions._model.codec import analysis_to_json
+from pulse_sessions._store.files import atomic_file, write_atomic
+from pulse_sessions._text.quoting import printable
+
+SIDECAR_VERSION = 1
+_METRIC_COLUMNS = ("user_turns", "tool_call_count", "tool_error_count", "input_tokens", "output_tokens", "cost_usd")
+_COLUMNS = (
+    *("session_id", "harness", "model", "task_type", "status", "score", "colour", "turning_point", "title", "project"),
+    *("path", "started_at", "ended_at", "user_blame", "agent_blame", "other_blame", "signals", *_METRIC_COLUMNS),
+)
+
+
+def write_json(analyses: Iterable[Analysis], destination: str | None) -> None:
+    with _output(destination) as file:
+        file.write(b"[")
+        for number, analysis in enumerate(analyses):
+            file.write(b",\n" * bool(number) + json.dumps(analysis_to_json(analysis)).encode())
+        file.write(b"]\n")
+
+
+def write_json_lines(analyses: Iterable[Analysis], destination: str | None) -> None:
+    with _output(destination) as file:
+        file.writelines(json.dumps(analysis_to_json(analysis)).encode() + b"\n" for analysis in analyses)
+
+
+def write_csv(analyses: Iterable[Analysis], destination: str | None) -> None:
+    with _output(destination) as file:
+        file.write(_csv_line(_COLUMNS))
+        file.writelines(_csv_line(_csv_row(analysis)) for analysis in analyses)
+
+
+def write_sidecars(analyses: Iterable[Analysis], destination: str | None) -> None:
+    """`<stem>.score.json` beside each transcript, or `<stem>.<session id>.score.json` where a file has several."""
+    kept = [(Path(analysis.path), analysis) for analysis in analyses if analysis.path]
+    if destination is None:
+        _refuse_harness_folders({path for path, _ in kept})
+    places = [Path(destination or path.parent, _stem(path)) for path, _ in kept]
+    uses, written = Counter(places), Counter[str]()
+    for place, (_, analysis) in zip(places, kept, strict=True):
+        name = f"{place}.{percent_encode(analysis.session_id, safe='')[:100]}" if uses[place] > 1 else str(place)
+        written[name] += 1
+        target = Path(f"{name}{f'.{written[name]}' if written[name] > 1 else ''}.score.json")
+        _refuse_newer(target)
+        # The flat keys are those of hermes-pulse's sidecars.
+        flat = {"cost_usd": analysis.metrics.cost_usd, "active_skills": analysis.skills, "session_tags": analysis.tags}
+        write_atomic(
+            target, json.dumps({"format_version": SIDECAR_VERSION} | analysis_to_json(analysis) | flat, indent=1)
+        )
+
+
+def _stem(path: Path) -> str:
+    return Path(path.name.removesuffix(".gz").removesuffix(".zst")).stem
+
+
+def _refuse_harness_folders(paths: set[Path]) -> None:
+    from pulse_sessions._plugins.registry import Registry
+    from pulse_sessions._scan.files import default_places
+
+    for place in default_places(Registry.discover()):
+        if any(path.is_relative_to(place.absolute()) for path in paths):
+            raise PulseError(f"Pulse does not write among a harness's own files ({place}); use --sink sidecar=FOLDER")
+
+
+def _refuse_newer(target: Path) -> None:
+    with contextlib.suppress(FileNotFoundError):
+        try:
+            is_newer = json.loads(target.read_bytes()).get("format_version", 0) > SIDECAR_VERSION
+        except (ValueError, AttributeError, TypeError, RecursionError):
+            target.replace(f"{target}.damaged")
+        else:
+            if is_newer:
+                raise PulseError(f"{target} is from a newer Pulse; it was left as it is")
+
+
+@contextlib.contextmanager
+def _output(destination: str | None) -> Iterator[BinaryIO]:
+    if destination in (None, "-"):
+        sys.stdout.flush()
+        yield sys.stdout.buffer
+    else:
+        with atomic_file(Path(destination)) as file:
+            yield file
+
+
+def _csv_row(analysis: Analysis) -> Iterator[object]:
+    values = analysis_to_json(analysis)
+    values |= values["metrics"] | {f"{who}_blame": share for who, share in values["attribution"].items()}
+    values["signals"] = " ".join(dict.fromkeys(signal.name for signal in analysis.signals))
+    for key in ("started_at", "ended_at"):
+        values[key] = values[key] and datetime.fromtimestamp(values[key], UTC).isoformat(timespec="seconds")
+    return (_as_cell(values[column]) for column in _COLUMNS)
+
+
+def _as_cell(value: object) -> object:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    if not isinstance(value, str):
+        return value
+    text = printable(value)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def _csv_line(cells: Iterable[object]) -> bytes:
+    line = io.StringIO()
+    csv.writer(line).writerow(cells)
+    return line.getvalue().encode()
