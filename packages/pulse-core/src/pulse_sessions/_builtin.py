@@ -1,0 +1,33 @@
+"""The core's own loader, sinks and commands, registered like any plugin's."""
+
+from pulse_sessions import Command, Loader, Sink, hookimpl
+
+
+@hookimpl
+def pulse_loaders() -> list[Loader]:
+    module = "pulse_sessions._reading.chat"
+    return [Loader(name="chat", sniff=f"{module}:sniff", load=f"{module}:load", fallback=True)]
+
+
+@hookimpl
+def pulse_sinks() -> list[Sink]:
+    module = "pulse_sessions._sinks"
+    return [
+        Sink(name="json", write=f"{module}:write_json", help="A JSON list of analyses.", uses_stdout=True),
+        Sink(name="jsonl", write=f"{module}:write_json_lines", help="One analysis a line.", uses_stdout=True),
+        Sink(name="csv", write=f"{module}:write_csv", help="One row a session.", uses_stdout=True),
+        Sink(name="sidecar", write=f"{module}:write_sidecars", help="A .score.json beside each transcript."),
+    ]
+
+
+@hookimpl
+def pulse_commands() -> list[Command]:
+    return [
+        Command(name=name, help=help, command=f"pulse_sessions._cli.commands.{name}:{name}")
+        for name, help in {
+            "scan": "Score every session under some paths, worst first.",
+            "analyze": "Score a JSON request from stdin (protocol version 1).",
+            "signals": "List the signals, or explain one.",
+            "plugins": "List the installed plugins and what they offer.",
+        }.items()
+    ]

@@ -1,0 +1,153 @@
+"""The card: one analysis, readable at a glance in 80 columns."""
+
+import io
+import itertools
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from pulse_sessions._cli.output import console
+from pulse_sessions._model.analysis import Analysis, Signal
+from pulse_sessions._text.quoting import quote
+
+if TYPE_CHECKING:
+    from rich.console import Console, RenderableType
+
+WIDTH = 80
+VERDICTS = {"green": "healthy", "yellow": "needs a look", "red": "went badly"}
+_BAR_CELLS = 20
+_FINDINGS_PER_SIGNAL = 3
+_MARKS = {"critical": ("✖", "bold red"), "warning": ("▲", "bold yellow"), "info": ("•", "bold")}
+
+
+def print_card(analysis: Analysis) -> None:
+    _draw(analysis, console())
+
+
+def card_text(analysis: Analysis, width: int = WIDTH) -> str:
+    """The card as plain text, for a harness to show."""
+    from rich.console import Console
+
+    text = io.StringIO()
+    _draw(analysis, Console(file=text, width=width, color_system=None, force_terminal=False, markup=False, emoji=False))
+    return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def money(dollars: float) -> str:
+    return f"${dollars:,.2f}" if dollars >= 0.01 or not dollars else f"${dollars:.4f}"
+
+
+def short_id(session_id: str) -> str:
+    """Enough of a long random id to pass to `--session`."""
+    is_random = len(session_id) > 24 and not session_id.strip("0123456789abcdef-")
+    return quote(session_id[:13] if is_random else session_id, 60)
+
+
+def _draw(analysis: Analysis, output: "Console") -> None:
+    for part in _parts(analysis):
+        output.print(part, width=min(output.width, WIDTH), highlight=False)
+
+
+def _parts(analysis: Analysis) -> "Iterator[RenderableType]":
+    from rich.text import Text
+
+    if analysis.score is None or analysis.colour is None:
+        yield Text.assemble(("Not scored", "bold"), "  too short to judge")
+    else:
+        filled = round(analysis.score * _BAR_CELLS / 100)
+        bar = (("█" * filled, analysis.colour), ("░" * (_BAR_CELLS - filled), "dim"))
+        strong = f"bold {analysis.colour}"
+        yield Text.assemble((f"{analysis.score}/100", strong), "  ", *bar, "  ", (VERDICTS[analysis.colour], strong))
+    yield ""
+    for label, text in _facts(analysis):
+        yield _hanging(f"{label:<9}", text, "dim", "")
+    names = list(dict.fromkeys(signal.name for signal in analysis.signals))
+    for name in names:
+        yield ""
+        yield from _signal_group([signal for signal in analysis.signals if signal.name == name])
+    for note in _notes(analysis):
+        yield ""
+        yield Text(note, "dim")
+
+
+def _facts(analysis: Analysis) -> Iterator[tuple[str, str]]:
+    metrics, shares = analysis.metrics, analysis.attribution
+    if analysis.title:
+        yield "Task", quote(analysis.title, WIDTH - 9)
+    when = analysis.ended_at and f"{datetime.fromtimestamp(analysis.ended_at):%Y-%m-%d %H:%M}"
+    model = analysis.model != "unknown" and quote(analysis.model, 40)
+    yield "Session", _joined(short_id(analysis.session_id), quote(analysis.harness, 20), model, when)
+    failed = f" ({metrics.tool_error_count} failed)" if metrics.tool_error_count else ""
+    calls = metrics.tool_call_count > 0 and counted(metrics.tool_call_count, "tool call") + failed
+    cost = metrics.cost_usd is not None and money(metrics.cost_usd)
+    yield "Work", _joined(analysis.task_type, counted(metrics.user_turns, "prompt"), calls, cost)
+    if analysis.penalty:
+        parties = sorted(
+            (("agent", shares.agent), ("user", shares.user), ("system", shares.other)), key=lambda p: -p[1]
+        )
+        yield "Blame", _joined(*(f"{who} {share:.0f}%" for who, share in parties))
+    if analysis.turning_point is not None:
+        yield "Turned", f"at message {analysis.turning_point}"
+
+
+def _signal_group(signals: Sequence[Signal]) -> "Iterator[RenderableType]":
+    from rich.table import Table
+    from rich.text import Text
+
+    first = signals[0]
+    mark, style = _MARKS[first.severity]
+    blamed = "/".join(dict.fromkeys(signal.target for signal in signals))
+    points = sum(signal.penalty for signal in signals)
+    heading = Table.grid(expand=True)
+    heading.add_column()
+    heading.add_column(justify="right")
+    about = _joined(first.severity, blamed, first.provisional and "provisional")
+    cost = f"-{points:.0f}" if points >= 1 else f"-{points:.1f}" if points else ""
+    heading.add_row(Text.assemble((f"{mark} {quote(first.name)}", style), (f"  {about}", "dim")), Text(cost, style))
+    yield heading
+    for signal in signals[:_FINDINGS_PER_SIGNAL]:
+        yield _hanging("  ", Text.assemble(quote(signal.label), (_positions(signal.messages), "dim")), "", "")
+        for evidence in signal.evidence:
+            yield _hanging("  │ ", quote(evidence, 2 * (WIDTH - 12)), "dim", "italic")
+    if len(signals) > _FINDINGS_PER_SIGNAL:
+        yield Text(f"  and {len(signals) - _FINDINGS_PER_SIGNAL} more like it (--json has them all)", "dim")
+    if first.advice and first.penalty:
+        yield _hanging("  → ", quote(first.advice, 300), "cyan", "cyan")
+
+
+def _notes(analysis: Analysis) -> Iterator[str]:
+    if analysis.score is None:
+        yield "A score needs 5 messages, with 3 prompts, 3 agent messages or a tool call."
+    elif not analysis.signals:
+        yield "No problems found."
+    by_reason = sorted(analysis.engine.skipped.items(), key=lambda item: item[1])
+    for reason, group in itertools.groupby(by_reason, key=lambda item: item[1]):
+        yield quote(f"Not checked, as {reason}: {', '.join(name for name, _ in group)}.", 600)
+    if analysis.engine.failed:
+        yield quote(f"Failed, so the score may be too high: {', '.join(analysis.engine.failed)}.", 600)
+
+
+def _positions(messages: Sequence[int]) -> str:
+    if not messages:
+        return ""
+    listed = ", ".join(map(str, messages[:4])) + ", …" * (len(messages) > 4)
+    return f" (message{'s' * (len(messages) > 1)} {listed})"
+
+
+def _joined(*parts: object) -> str:
+    return " · ".join(str(part) for part in parts if part)
+
+
+def _hanging(prefix: str, body: "RenderableType", prefix_style: str, style: str) -> "RenderableType":
+    from rich.table import Table
+    from rich.text import Text
+
+    grid = Table.grid()
+    grid.add_column(width=len(prefix), no_wrap=True, style=prefix_style)
+    grid.add_column(overflow="fold", style=style)
+    grid.add_row(Text(prefix), Text(body) if isinstance(body, str) else body)
+    return grid

@@ -1,0 +1,143 @@
+"""`pulse scan`."""
+
+import itertools
+import json
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from datetime import datetime
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+import attrs
+import click
+
+from pulse_sessions._cli import options
+from pulse_sessions._cli.app import app
+from pulse_sessions._cli.card import counted, money, short_id
+from pulse_sessions._cli.many import filter_options, scanned
+from pulse_sessions._cli.output import console, notice
+from pulse_sessions._engine.engine import Engine
+from pulse_sessions._model.analysis import Analysis
+from pulse_sessions._model.codec import analysis_to_json
+from pulse_sessions._scan.files import default_places
+from pulse_sessions._scan.filters import Filters
+from pulse_sessions._scan.result import Scan, Totals
+from pulse_sessions._scan.scan import sessions_of
+from pulse_sessions._text.quoting import quote
+
+
+@click.command(cls=options.JudgedCommand)
+@click.argument("paths", nargs=-1, type=click.Path(path_type=Path, readable=False))
+@filter_options
+@click.option("--top", type=click.IntRange(0), default=20, show_default=True, help="Rows to list; 0 for all.")
+@options.format_option
+@options.task_type_option
+@options.json_option
+@options.strict_options
+@options.sink_option
+@click.option("--jobs", "-j", type=click.IntRange(1), help="Worker processes.  [default: all cores]")
+@click.option("--scheduler", metavar="ADDRESS", help="Score on this Dask cluster, whose workers see the same paths.")
+@click.option("--no-index", is_flag=True, help="Read everything afresh and store nothing.")
+@click.pass_context
+def scan(
+    context: click.Context,
+    /,
+    paths: tuple[Path, ...],
+    filters: Filters,
+    top: int,
+    format: str | None,
+    task_type: str | None,
+    as_json: bool,
+    strict: bool,
+    sinks: list[options.ChosenSink],
+    jobs: int | None,
+    scheduler: str | None,
+    no_index: bool,
+    deep: bool,
+    **judge_options: Any,
+) -> None:
+    """Score every session under PATHS, or in every harness's own folders, and list the worst first."""
+    engine = app().engine(task_type)
+    with scanned(
+        paths, filters, engine, format=format, use_index=not no_index, jobs=jobs, scheduler=scheduler
+    ) as result:
+        analyses: Callable[[], Iterable[Analysis]] = result.analyses
+        texts: Iterable[str] = result.json_texts()
+        totals = result.totals
+        if deep:
+            judged = sorted(_judged(result, engine, format, judge_options), key=lambda a: (a.score is None, a.score))
+            analyses, texts = judged.copy, (json.dumps(analysis_to_json(analysis)) for analysis in judged)
+            if scores := [analysis.score for analysis in judged if analysis.score is not None]:
+                totals = attrs.evolve(totals, mean_score=round(sum(scores) / len(scores), 1))
+        options.write_sinks(sinks, analyses)
+        if not options.takes_stdout(sinks):
+            if as_json:
+                _print_json(texts, totals, result)
+            elif totals.sessions:
+                _print_list(list(itertools.islice(analyses(), top or None)), totals)
+    is_unusable = any(problem.fatal for problem in result.problems)
+    if not totals.sessions and not is_unusable:
+        notice(_nothing_found(paths, filters))
+    context.exit(int(is_unusable or (strict and bool(result.problems or result.failures))))
+
+
+def _judged(result: Scan, engine: Engine, format: str | None, judge_options: Mapping[str, Any]) -> Iterator[Analysis]:
+    for analysis, session in sessions_of(result.analyses(), engine.registry, format):
+        if session is None:
+            notice(f"{analysis.session_id} is not judged: its transcript can no longer be read")
+        yield analysis if session is None else engine.judge(session, analysis, judge_options)
+
+
+def _nothing_found(paths: tuple[Path, ...], filters: Filters) -> str:
+    if filters != Filters():
+        return "no session passes these filters"
+    looked = "".join(f"\n  {place}" for place in paths or default_places(app().registry))
+    return f"no session found. Looked in:{looked}\nTry `pulse demo`."
+
+
+def _print_json(texts: Iterable[str], totals: Totals, result: Scan) -> None:
+    """Streams, so that memory does not grow with the history."""
+    write = sys.stdout.write
+    write('{"sessions": [')
+    for number, text in enumerate(texts):
+        write(f"{',' * bool(number)}\n{text}")
+    problems = [{"path": problem.path, "reason": problem.reason} for problem in result.problems]
+    write(f'\n],\n"totals": {json.dumps(attrs.asdict(totals))},\n"problems": {json.dumps(problems)}}}\n')
+
+
+def _print_list(analyses: list[Analysis], totals: Totals) -> None:
+    from rich.table import Table
+    from rich.text import Text
+
+    rows = [_cells(analysis) for analysis in analyses]
+    table = Table(box=None, pad_edge=False, header_style="dim", expand=True)
+    table.add_column("Score", justify="right", no_wrap=True, min_width=5)
+    shown = [heading for heading in ("Session", "Date", "Project") if any(row[heading] for row in rows)]
+    for heading in shown:
+        table.add_column(heading, no_wrap=True, max_width=12 if heading == "Project" else 26)
+    table.add_column("Main problems", no_wrap=True, ratio=1)
+    for analysis, row in zip(analyses, rows, strict=True):
+        score = Text("-", "dim") if analysis.score is None else Text(str(analysis.score), f"bold {analysis.colour}")
+        table.add_row(score, *(Text(row[heading]) for heading in (*shown, "Main problems")))
+    output = console()
+    output.print(table)
+    mean = f", mean score {totals.mean_score:.0f}" if totals.mean_score is not None else ""
+    short = f", {totals.sessions - totals.scored:,} too short to score" * (totals.scored < totals.sessions)
+    output.print(f"\n{counted(totals.sessions, 'session')}{mean}{short}", style="bold")
+    work = f"{counted(totals.user_turns, 'prompt')}, {counted(totals.tool_call_count, 'tool call')}"
+    unknown = f" ({totals.sessions_without_cost:,} with no known cost)" * bool(totals.sessions_without_cost)
+    cost = f", {money(totals.cost_usd)}{unknown}" if totals.cost_usd is not None else ""
+    output.print(f"{work} ({totals.tool_error_count:,} failed){cost}")
+    if len(analyses) < totals.sessions:
+        output.print(f"The worst {len(analyses)} are listed; --top 0 lists all.", style="dim")
+    output.print("To open one: pulse --session ID", style="dim")
+
+
+def _cells(analysis: Analysis) -> dict[str, str]:
+    loud = dict.fromkeys(signal.name for signal in analysis.signals if signal.severity != "info")
+    return {
+        "Session": short_id(analysis.session_id),
+        "Date": f"{datetime.fromtimestamp(analysis.ended_at):%Y-%m-%d}" if analysis.ended_at else "",
+        "Project": quote(PureWindowsPath(analysis.project or "").name),
+        "Main problems": ", ".join(loud) if analysis.score is not None else "too short to score",
+    }

@@ -1,0 +1,88 @@
+"""Options that several commands share."""
+
+import functools
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+
+from pulse_sessions._cli.app import App, app
+from pulse_sessions._errors import PulseError
+from pulse_sessions._model.analysis import Analysis, TaskType
+from pulse_sessions._plugins import extras
+from pulse_sessions._plugins.descriptors import Sink, resolve
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+ChosenSink = tuple[Sink, str | None]
+
+
+def stacked(*decorators: Decorator) -> Decorator:
+    return lambda function: functools.reduce(lambda inner, outer: outer(inner), reversed(decorators), function)
+
+
+json_option: Decorator = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+format_option: Decorator = click.option(
+    "--format", metavar="NAME", help="Read as this format instead of recognising it."
+)
+task_type_option: Decorator = click.option(
+    "--task-type", type=click.Choice(get_args(TaskType)), help="Score as this kind of work."
+)
+strict_options = stacked(
+    click.option("--strict", is_flag=True, help="Exit 1 if a line or file is skipped, or a plugin fails."),
+    click.option("--best-effort", is_flag=True, hidden=True, expose_value=False),
+)
+session_options = stacked(
+    click.option("--file", "-f", type=click.Path(path_type=Path, readable=False), help="Read this transcript."),
+    click.option("--session", "-s", "prefix", metavar="ID", help="The session whose id starts so."),
+    format_option,
+)
+
+
+def _choose_sinks(context: click.Context, parameter: click.Parameter, values: Sequence[str]) -> list[ChosenSink]:
+    chosen: list[ChosenSink] = []
+    for value in values:
+        name, _, destination = value.partition("=")
+        sinks = app().registry.sinks
+        if name not in sinks and name in extras.SINKS:
+            raise PulseError(extras.install_hint(f"the {name} sink", extras.SINKS[name]))
+        if name not in sinks:
+            raise click.BadParameter(f"no sink is named '{name}'; choose from {', '.join(sorted(sinks))}")
+        chosen.append((sinks[name], str(Path(destination).expanduser()) if destination else None))
+    return chosen
+
+
+sink_option: Decorator = click.option(
+    "--sink",
+    "sinks",
+    metavar="NAME[=PATH]",
+    multiple=True,
+    callback=_choose_sinks,
+    help="Also write to a sink, such as csv=scores.csv. `pulse plugins` lists them.",
+)
+
+
+def write_sinks(sinks: Iterable[ChosenSink], analyses: Callable[[], Iterable[Analysis]]) -> None:
+    for sink, destination in sinks:
+        try:
+            resolve(sink.write)(analyses(), destination)
+        except (PulseError, BrokenPipeError):
+            raise
+        except Exception as error:
+            raise PulseError(f"the {sink.name} sink failed: {type(error).__name__}: {error}") from error
+
+
+def takes_stdout(sinks: Iterable[ChosenSink]) -> bool:
+    """Whether a sink prints, so that the command's own result must not."""
+    return any(sink.uses_stdout and destination in (None, "-") for sink, destination in sinks)
+
+
+class JudgedCommand(click.Command):
+    """Adds `--deep` and the installed judges' own flags. The callback takes `deep` and `**judge_options`."""
+
+    _deep = click.Option(["--deep"], is_flag=True, help="Also ask a model to judge. Sends redacted text to it.")
+
+    def get_params(self, ctx: click.Context) -> list[click.Parameter]:
+        judges = ctx.find_root().ensure_object(App).registry.judges.values()
+        own = super().get_params(ctx)
+        return [*own[:-1], self._deep, *(option for judge in judges for option in judge.options), own[-1]]

@@ -1,0 +1,40 @@
+"""Results go to stdout, notices to stderr."""
+
+import json
+import os
+import shutil
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from pulse_sessions._text.quoting import printable
+from pulse_sessions._text.secrets import redact
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+
+def notice(text: str) -> None:
+    """One message on stderr, redacted and safe for a terminal."""
+    click.echo(f"pulse: {redact(printable(text))}", err=True)
+
+
+def print_json(value: object) -> None:
+    click.echo(json.dumps(value, indent=2))
+
+
+def console(*, stderr: bool = False) -> "Console":
+    """A rich console that colours only a terminal and reads no markup. Pass untrusted text through `printable`."""
+    from rich.console import Console
+
+    on_terminal = (sys.stderr if stderr else sys.stdout).isatty()
+    return Console(
+        stderr=stderr,
+        force_terminal=on_terminal,
+        color_system="auto" if on_terminal and not os.environ.get("NO_COLOR") else None,
+        width=None if on_terminal else shutil.get_terminal_size().columns,
+        markup=False,
+        emoji=False,
+        highlight=False,
+    )

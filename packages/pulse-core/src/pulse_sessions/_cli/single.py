@@ -1,0 +1,52 @@
+"""Picks and scores one session."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from pulse_sessions._cli.app import app
+from pulse_sessions._cli.card import print_card
+from pulse_sessions._cli.options import ChosenSink, takes_stdout, write_sinks
+from pulse_sessions._cli.output import notice, print_json
+from pulse_sessions._model.codec import analysis_to_json
+from pulse_sessions._model.session import Session
+from pulse_sessions._reading.formats import skipped_summary
+from pulse_sessions._reading.source import MALFORMED_LINE, Source
+from pulse_sessions._scan.finding import find_session
+
+
+def score_one(
+    *,
+    file: Path | None,
+    prefix: str | None,
+    format: str | None,
+    task_type: str | None,
+    as_json: bool,
+    strict: bool,
+    sinks: Sequence[ChosenSink],
+    judge_options: Mapping[str, Any] | None,
+) -> int:
+    engine = app().engine(task_type)
+    session, source = pick(file, prefix, format)
+    analysis = engine.analyse(session)
+    if malformed := source.skipped[MALFORMED_LINE]:
+        analysis = attrs.evolve(analysis, details={**analysis.details, "malformed_lines": malformed})
+    app().report_failures(analysis.engine.failed)
+    if judge_options is not None:
+        analysis = engine.judge(session, analysis, judge_options)
+    write_sinks(sinks, lambda: [analysis])
+    if not takes_stdout(sinks):
+        if as_json:
+            print_json(analysis_to_json(analysis))
+        else:
+            print_card(analysis)
+    return int(strict and bool(source.skipped or analysis.engine.failed))
+
+
+def pick(file: Path | None, prefix: str | None, format: str | None) -> tuple[Session, Source]:
+    session, source = find_session(app().registry, file=file, prefix=prefix, format=format)
+    if summary := skipped_summary(source):
+        notice(f"{source.path}: {summary}")
+    return session, source

@@ -1,0 +1,33 @@
+"""For authors of commands. Raise `PulseError` for unusable input (exit 1) and `click.UsageError` for bad usage (2)."""
+
+from pathlib import Path
+
+from pulse_sessions._cli.app import App, app
+from pulse_sessions._cli.card import card_text, print_card
+from pulse_sessions._cli.many import filter_options, scanned
+from pulse_sessions._cli.options import json_option, session_options, task_type_option
+from pulse_sessions._cli.output import console, notice, print_json
+from pulse_sessions._model.session import Session
+
+__all__ = [
+    "App",
+    "app",
+    "card_text",
+    "console",
+    "filter_options",
+    "json_option",
+    "notice",
+    "pick_session",
+    "print_card",
+    "print_json",
+    "scanned",
+    "session_options",
+    "task_type_option",
+]
+
+
+def pick_session(file: Path | None = None, prefix: str | None = None, format: str | None = None) -> Session:
+    """The session that `session_options` chose, or the latest, with what was skipped said on stderr."""
+    from pulse_sessions._cli.single import pick
+
+    return pick(file, prefix, format)[0]
