@@ -1,0 +1,51 @@
+"""Reads a Claude Code transcript: one session, and one more for each sub-agent kept in the same file."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import orjson
+from pulse_sessions import Session
+from pulse_sessions.loading import Source, as_name
+
+from pulse_sessions_transcripts.claude_code.thread import Thread
+
+_CONVERSATION = frozenset({"user", "assistant", "system", "attachment", "progress"})
+
+
+def load(source: Source) -> Iterator[Session]:
+    main = Thread(is_subagent=False)
+    subagents: dict[str, Thread] = {}
+    agent_of: dict[str | None, str] = {}
+    seen: set[str] = set()
+    for record in source.records(orjson.loads):
+        kind, uuid = as_name(record.get("type")), as_name(record.get("uuid"))
+        if kind not in _CONVERSATION:
+            _bookkeeping(record, kind, main, source)
+            continue
+        if uuid in seen:  # Compaction appends old records again.
+            continue
+        if uuid:
+            seen.add(uuid)
+        thread = main
+        if record.get("isSidechain"):
+            agent = as_name(record.get("agentId")) or agent_of.get(as_name(record.get("parentUuid"))) or uuid or ""
+            if uuid:
+                agent_of[uuid] = agent
+            thread = subagents.get(agent) or subagents.setdefault(agent, Thread(is_subagent=True))
+        thread.add(record, kind, uuid)
+    if session := main.session(main.session_id or source.stem):
+        yield session
+    for agent, thread in subagents.items():
+        if session := thread.session(f"agent-{agent}", parent_id=thread.session_id or "unknown"):
+            yield session
+
+
+def _bookkeeping(record: dict[str, Any], kind: str | None, main: Thread, source: Source) -> None:
+    """Every release adds kinds of bookkeeping, so only an unknown record that is part of the conversation is news."""
+    if kind == "cost-state":
+        main.note_cost(record)
+    elif kind == "queue-operation":
+        main.note_queue(record)
+    elif kind is None or "parentUuid" in record:
+        source.skip(f"record of unknown type {kind}")
+        main.add(record, "", as_name(record.get("uuid")))
