@@ -27,6 +27,7 @@ def pulse_commands() -> list[Command]:
         for name, help in {
             "scan": "Score every session under some paths, worst first.",
             "analyze": "Score a JSON request from stdin (protocol version 1).",
+            "demo": "Score a few bundled sessions.",
             "signals": "List the signals, or explain one.",
             "plugins": "List the installed plugins and what they offer.",
         }.items()
