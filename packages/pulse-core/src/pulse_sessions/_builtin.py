@@ -28,6 +28,10 @@ def pulse_commands() -> list[Command]:
             "scan": "Score every session under some paths, worst first.",
             "analyze": "Score a JSON request from stdin (protocol version 1).",
             "demo": "Score a few bundled sessions.",
+            "rate": "Rate the session just analysed, and so tune the penalties.",
+            "weights": "Show or reset what your ratings have taught.",
+            "trends": "Show the latest analyses.",
+            "models": "Compare the models of the analysed sessions.",
             "signals": "List the signals, or explain one.",
             "plugins": "List the installed plugins and what they offer.",
         }.items()

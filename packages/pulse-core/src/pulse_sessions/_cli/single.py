@@ -9,7 +9,8 @@ import attrs
 from pulse_sessions._cli.app import app
 from pulse_sessions._cli.card import print_card
 from pulse_sessions._cli.options import ChosenSink, takes_stdout, write_sinks
-from pulse_sessions._cli.output import notice, print_json
+from pulse_sessions._cli.output import console, notice, print_json
+from pulse_sessions._feedback.personal import personalised, try_to_remember, weights_note
 from pulse_sessions._model.codec import analysis_to_json
 from pulse_sessions._model.session import Session
 from pulse_sessions._reading.formats import skipped_summary
@@ -36,12 +37,17 @@ def score_one(
     app().report_failures(analysis.engine.failed)
     if judge_options is not None:
         analysis = engine.judge(session, analysis, judge_options)
-    write_sinks(sinks, lambda: [analysis])
+    # A named file may be anyone's, and its score should be the same on every machine.
+    shown = analysis if file else personalised(analysis, engine)
+    write_sinks(sinks, lambda: [shown])
+    try_to_remember(analysis)
     if not takes_stdout(sinks):
         if as_json:
-            print_json(analysis_to_json(analysis))
+            print_json(analysis_to_json(shown))
         else:
-            print_card(analysis)
+            print_card(shown)
+            if note := weights_note(shown):
+                console().print(f"\n{note}", style="dim")
     return int(strict and bool(source.skipped or analysis.engine.failed))
 
 

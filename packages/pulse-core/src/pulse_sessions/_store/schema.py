@@ -1,6 +1,7 @@
 """The format of `pulse.db`, which holds the scan's index and the user's ratings."""
 
 import contextlib
+import os
 import sqlite3
 from pathlib import Path
 
@@ -27,11 +28,45 @@ _INDEX = (
     )""",
 )
 
-MIGRATIONS = ((*_INDEX,),)
+_FEEDBACK = (
+    # The sessions that the user opened. `turn` orders them, since clocks step back and tie.
+    """CREATE TABLE opened (
+        id INTEGER PRIMARY KEY,
+        harness TEXT NOT NULL,
+        session_id TEXT NOT NULL,
+        origin TEXT NOT NULL,
+        turn INTEGER NOT NULL UNIQUE,
+        analysed_at REAL NOT NULL,
+        analysis TEXT NOT NULL,
+        useful INTEGER,
+        solved INTEGER,
+        UNIQUE (session_id, harness, origin)
+    )""",
+    # Weights are replayed from these, in order of `id`.
+    """CREATE TABLE votes (
+        id INTEGER PRIMARY KEY,
+        opened INTEGER NOT NULL REFERENCES opened,
+        signal TEXT NOT NULL,
+        useful INTEGER NOT NULL,
+        direct INTEGER NOT NULL,
+        UNIQUE (opened, signal)
+    )""",
+    """CREATE TABLE resets (
+        reset_at REAL NOT NULL,
+        last_vote INTEGER NOT NULL
+    )""",
+)
+
+MIGRATIONS = ((*_INDEX, *_FEEDBACK),)
 
 
 def store_path() -> Path:
     return data_folder() / "pulse.db"
+
+
+def store_exists() -> bool:
+    """Lets a command that only reads leave no file behind."""
+    return os.access(store_path(), os.F_OK)
 
 
 def open_store(path: Path | None = None) -> contextlib.AbstractContextManager[sqlite3.Connection]:

@@ -26,8 +26,9 @@ _QUOTES = 2
 
 @click.command(cls=JudgedCommand)
 @task_type_option
+@click.option("--remember", is_flag=True, help="Apply learned weights, and keep the analysis for `pulse rate`.")
 @click.pass_context
-def analyze(context: click.Context, /, task_type: str | None, deep: bool, **judge_options: Any) -> None:
+def analyze(context: click.Context, /, task_type: str | None, remember: bool, deep: bool, **judge_options: Any) -> None:
     """Read one JSON request from stdin and print its analysis as one line of JSON."""
     try:
         request = _read_request()
@@ -41,6 +42,11 @@ def analyze(context: click.Context, /, task_type: str | None, deep: bool, **judg
     app().report_failures(analysis.engine.failed)
     if deep:
         analysis = engine.judge(session, analysis, judge_options)
+    if remember:
+        from pulse_sessions._feedback.personal import personalised, try_to_remember
+
+        try_to_remember(analysis)
+        analysis = personalised(analysis, engine)
     click.echo(json.dumps(_response(request, view, analysis), sort_keys=True))
 
 

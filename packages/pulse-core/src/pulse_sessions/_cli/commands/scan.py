@@ -17,6 +17,7 @@ from pulse_sessions._cli.card import counted, money, short_id
 from pulse_sessions._cli.many import filter_options, scanned
 from pulse_sessions._cli.output import console, notice
 from pulse_sessions._engine.engine import Engine
+from pulse_sessions._feedback.personal import usable_weights
 from pulse_sessions._model.analysis import Analysis
 from pulse_sessions._model.codec import analysis_to_json
 from pulse_sessions._scan.files import default_places
@@ -57,7 +58,7 @@ def scan(
     **judge_options: Any,
 ) -> None:
     """Score every session under PATHS, or in every harness's own folders, and list the worst first."""
-    engine = app().engine(task_type)
+    engine = app().engine(task_type, None if paths else usable_weights())
     with scanned(
         paths, filters, engine, format=format, use_index=not no_index, jobs=jobs, scheduler=scheduler
     ) as result:
