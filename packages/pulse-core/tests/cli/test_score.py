@@ -116,3 +116,9 @@ def test_the_card_fits_80_columns_whatever_the_transcript_says(text):
     assert "\x1b" not in card
     for part in ("80/100", "agent 100%", "[bold]markup[/bold]", "3)", "Do this."):
         assert part in card
+
+
+def test_a_file_of_which_nothing_is_usable_fails_a_scan(pulse, write_lines):
+    done = pulse("scan", "--format", "chat", write_lines("s.jsonl", [{"colour": "red"}]))
+    assert done.returncode == 1
+    assert "no session could be read; skipped: record that is no message" in done.stderr

@@ -54,8 +54,9 @@ def test_anthropic_results_share_their_message_position(write_lines):
     assert analyse(session).metrics.user_turns == 0
 
 
-def test_a_torn_first_line_does_not_lose_the_file(home, conversation):
-    (home / "s.jsonl").write_text('{"role": "us\n' + LAYOUTS["message lines"](conversation()))
+@pytest.mark.parametrize("first", ['{"role": "us\n', 'er", "content": "x"}\n', "# exported\n"])
+def test_a_damaged_first_line_does_not_lose_the_file(home, conversation, first):
+    (home / "s.jsonl").write_text(first + LAYOUTS["message lines"](conversation()))
     with pytest.warns(UserWarning, match="not valid JSON"):
         assert len(load(home / "s.jsonl")[0].messages) == 5
 

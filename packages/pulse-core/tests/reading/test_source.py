@@ -20,6 +20,7 @@ SAVED_AS = {
     "bom": lambda text: codecs.BOM_UTF8 + text.encode(),
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
     "blank lines": lambda text: ("\n" + text.replace("\n", "\n \n")).encode(),
+    "one list": lambda text: f"[{','.join(text.split(chr(10))[:-1])}]".encode(),
     "utf-16": lambda text: text.encode("utf-16"),
     "utf-16-be without a mark": lambda text: text.encode("utf-16-be"),
     "gzip": lambda text: gzip.compress(text.encode("utf-16")),

@@ -33,6 +33,8 @@ def recognise(source: Source, registry: Registry) -> Loader:
     head, loaders = source.head, registry.loaders
     if not head.strip():
         raise NotATranscript("the file is empty")
+    if ".jsonl" in source.path.suffixes and not head.lstrip().startswith((b"{", b"[")):
+        head = head.partition(b"\n")[2] or head  # A damaged first line must not hide the rest.
     if loader := _first_match([loader for loader in loaders.values() if not loader.fallback], head, registry):
         return loader
     if (name := extras.known_format(head)) and name not in loaders:
@@ -57,6 +59,8 @@ def read_sessions(source: Source, registry: Registry, format: str | None = None)
             for session in resolve(loader.load)(source):
                 uses[session.id] += 1
                 yield _complete(session, source, uses[session.id])
+            if not uses and source.skipped and not source.session_prefix:
+                raise PulseError(f"no session could be read; {skipped_summary(source)}")
         except (PulseError, OSError):
             raise
         except Exception as error:

@@ -90,7 +90,10 @@ class Source:
     def records(self, fast: Parser | None = None) -> Iterator[dict[str, Any]]:
         """The object on each line of a JSON Lines file. Other lines are skipped and counted."""
         parse = fast or parse_json
-        for line in self.lines():
+        for number, line in enumerate(self.lines()):
+            if not number and line.lstrip().startswith(b"[") and (gathered := self._gathered_records(fast)):
+                yield from gathered
+                return
             try:
                 record = parse(line)
             except ValueError:
@@ -134,6 +137,14 @@ class Source:
         except sqlite3.Error as error:
             raise PulseError(f"cannot read the database: {error}") from None
 
+    def _gathered_records(self, fast: Parser | None) -> list[dict[str, Any]] | None:
+        """The records of a file that a tool such as `jq -s` has made into one list."""
+        with contextlib.suppress(ValueError):
+            document = parse_json(self.content(), fast)
+            if isinstance(document, list) and all(type(record) is dict for record in document):
+                return document
+        return None
+
     @contextlib.contextmanager
     def _open(self, buffer: int) -> Iterator[BinaryIO]:
         with self.path.open("rb", buffering=buffer) as file:
@@ -173,7 +184,7 @@ class Source:
 def _parse_leniently(line: bytes) -> Any:
     try:
         # Joining files leaves byte-order marks in the middle, and a crash can leave zero bytes.
-        return parse_json(line.removeprefix(b"\xef\xbb\xbf").strip(b"\x00\x1a \r\n"))
+        return parse_json(line.removeprefix(b"\xef\xbb\xbf").strip(b"\x00\x1a, \r\n"))
     except ValueError:
         return None
 

@@ -9,7 +9,7 @@ _MARK = rb'"parentUuid"\s*:|\A\s*\{\s*"type"\s*:\s*"(?:' + _OPENING_TYPES + rb')
 
 
 def sniff(head: bytes) -> bool:
-    return head.lstrip().startswith(b"{") and re.search(_MARK, head) is not None
+    return head.lstrip().startswith((b"{", b"[")) and re.search(_MARK, head) is not None
 
 
 def discover() -> list[Path]:

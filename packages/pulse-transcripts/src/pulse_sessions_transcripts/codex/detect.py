@@ -8,7 +8,7 @@ _MARK = rb'"type"\s*:\s*"(?:session_meta|response_item|event_msg|turn_context)"'
 
 
 def sniff(head: bytes) -> bool:
-    return head.lstrip().startswith(b"{") and b'"payload"' in head and re.search(_MARK, head) is not None
+    return head.lstrip().startswith((b"{", b"[")) and b'"payload"' in head and re.search(_MARK, head) is not None
 
 
 def discover() -> list[Path]:
