@@ -1,0 +1,80 @@
+"""The lab's tests score with a detector of their own, so that tuning the standard ones cannot move their figures."""
+
+import json
+import re
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from pulse_sessions import Detector, Finding, Registry
+from pulse_sessions._cli.root import run
+
+
+def _slips(view):
+    for reply in view.replies:
+        if slip := re.search(r"slip (\d+)", reply.text):
+            yield Finding("It slipped", (reply.position,), (reply.text,), strength=int(slip[1]))
+
+
+def _corrections(view):
+    if turns := [prompt for prompt in view.prompts if prompt.text.startswith("No,")]:
+        yield Finding("Corrected", tuple(turn.position for turn in turns), tuple(turn.text for turn in turns))
+
+
+DETECTORS = {
+    name: Detector(name=name, detect=detect, target="agent", penalty=penalty, summary="", advice="", max_strength=100)
+    for name, detect, penalty in (("slip", _slips, 1), ("user_correction", _corrections, 20))
+}
+
+
+@pytest.fixture
+def real_lab(capsys):
+    """Runs a command line in this process, with the installed detectors."""
+
+    def invoke(*arguments):
+        code = run([str(argument) for argument in arguments])
+        out, err = capsys.readouterr()
+        return SimpleNamespace(
+            code=code, out=out, err=err, json=json.loads(out) if out.startswith(("{", "[")) else None
+        )
+
+    return invoke
+
+
+@pytest.fixture
+def lab(real_lab, monkeypatch):
+    """As `real_lab`, where a reply that says "slip 12" costs 12 points and a prompt that starts "No," costs 20."""
+    monkeypatch.setattr(Registry, "detectors", property(lambda _: DETECTORS))
+    return real_lab
+
+
+@pytest.fixture
+def record():
+    """A session in the chat format that the `lab` fixture gives this score."""
+
+    def build(id, score=100, *, prompt=None, coding=False, turns=3, **fields):
+        messages = []
+        for turn in range(turns):
+            messages.append({"role": "user", "content": f"step {turn}" if turn else prompt or f"help with {id}"})
+            messages.append({"role": "assistant", "content": f"answer {turn}"})
+        if score < 100:
+            messages[-1]["content"] = f"slip {100 - score}"
+        if coding:
+            call = {"id": "c1", "function": {"name": "bash", "arguments": '{"command": "ls"}'}}
+            result = {"role": "tool", "tool_call_id": "c1", "content": "a.py"}
+            messages[1:1] = [{"role": "assistant", "content": "", "tool_calls": [call]}, result]
+        return {"id": id, "messages": messages, **fields}
+
+    return build
+
+
+@pytest.fixture
+def write():
+    """Writes records as JSON Lines."""
+
+    def write_lines(path, *records):
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        Path(path).write_text("".join(json.dumps(each) + "\n" for each in records), "utf-8")
+        return Path(path)
+
+    return write_lines
