@@ -67,6 +67,8 @@ class Usage:
     cost_usd: float | None = None
     id: str | None = None
     """As `Message.id`."""
+    timestamp: float | None = None
+    """When the call was made, since prices change. Without it, today's price applies."""
 
 
 @attrs.frozen
