@@ -58,7 +58,10 @@ class Loader:
 
     name: str
     sniff: Code
-    """`sniff(head: bytes) -> bool`, on the first 64 KiB after decompression and conversion to UTF-8."""
+    """`sniff(head: bytes) -> bool`, on the first 64 KiB after decompression and conversion to UTF-8.
+
+    For a SQLite file, `head` is its 16-byte mark and then its `CREATE` statements.
+    """
     load: Code
     """`load(source: Source) -> Iterable[Session]`. From a database, yield lazily and newest first."""
     discover: Code | None = None

@@ -65,8 +65,15 @@ class Source:
 
     @functools.cached_property
     def head(self) -> bytes:
+        """The first bytes. Of a SQLite file, its mark and its schema, which may lie anywhere or only in its log."""
         with self._open(HEAD_BYTES) as stream:
-            return stream.read(HEAD_BYTES)
+            head = stream.read(HEAD_BYTES)
+        if head.startswith(SQLITE_MARK):
+            # Where there is no log, opening it as immutable leaves none behind in a stranger's folder.
+            with contextlib.suppress(PulseError), self._connect(immutable_unless_logged=True) as database:
+                rows = database.execute("SELECT sql FROM sqlite_master WHERE sql IS NOT NULL")
+                return SQLITE_MARK + "".join(f"{row[0]};\n" for row in rows).encode()
+        return head
 
     def skip(self, what: str) -> None:
         """Counts a part that could not be used, such as `"record of unknown type x"`, for the user to hear of."""
@@ -120,15 +127,18 @@ class Source:
         except ValueError as error:
             raise PulseError(f"not valid JSON: {error}") from None
 
-    @contextlib.contextmanager
-    def database(self) -> "Iterator[sqlite3.Connection]":
+    def database(self) -> "contextlib.AbstractContextManager[sqlite3.Connection]":
         """A SQLite file, opened read-only and in place so that its write-ahead log is seen."""
+        # SQLite cannot open a WAL database where it may not create the log; without a log, the file is whole.
+        return self._connect(immutable_unless_logged=not os.access(self.path.parent, os.W_OK))
+
+    @contextlib.contextmanager
+    def _connect(self, *, immutable_unless_logged: bool) -> "Iterator[sqlite3.Connection]":
         import sqlite3
 
         try:
             uri = f"{self.path.resolve().as_uri()}?mode=ro"
-            # SQLite cannot open a WAL database where it may not create the log; without a log, the file is whole.
-            if not os.access(self.path.parent, os.W_OK) and not Path(f"{self.path}-wal").exists():
+            if immutable_unless_logged and not Path(f"{self.path.resolve()}-wal").exists():
                 uri += "&immutable=1"
             with contextlib.closing(sqlite3.connect(uri, uri=True, timeout=10)) as connection:
                 connection.row_factory = sqlite3.Row
