@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 
 from pulse_sessions._model.analysis import Signal
 from pulse_sessions._model.session import Message, Session
@@ -10,6 +10,7 @@ from pulse_sessions._settings import data_folder
 
 KEPT_S = 90 * 24 * 3600
 BUSY_TIMEOUT_MS = 2000
+_LOOK_BACK = 8
 _MIGRATIONS = [
     [
         "CREATE TABLE said (mark TEXT PRIMARY KEY, at REAL NOT NULL) WITHOUT ROWID",
@@ -24,14 +25,20 @@ def anchors(signal: Signal, session: Session) -> set[str]:
     Positions would not do, since they shift when only a file's end is read. A problem that grows keeps some of its
     anchors, while the same mistake made afresh has none in common.
     """
-    cited = (anchor for position in signal.messages for anchor in _anchors(session.messages[position]))
+    cited = (anchor for position in signal.messages for anchor in _anchors(session.messages, position))
     return {f"{signal.name}\0{signal.subject}\0{anchor}" for anchor in list(cited) or [""]}
 
 
-def _anchors(message: Message) -> Iterator[str]:
+def _anchors(messages: Sequence[Message], position: int) -> list[str]:
     # Not a message's own id or time: an adapter may supply a message before the harness has written it down.
+    message = messages[position]
     ids = [*(call.id for call in message.calls), *(result.call_id for result in (message, *message.results))]
-    yield from list(filter(None, ids)) or [message.text.strip()[:2000]]
+    if any(ids):
+        return list(filter(None, ids))
+    # The same words after further work are a new matter.
+    before = reversed(messages[max(0, position - _LOOK_BACK) : position])
+    last_call = next((each.calls[-1].id for each in before if each.calls), "")
+    return [f"{last_call}\0{message.text.strip()[:2000]}"]
 
 
 def is_first_time(session: Session, audience: str, problems: Iterable[set[str]]) -> list[bool]:
