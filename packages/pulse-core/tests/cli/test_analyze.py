@@ -62,3 +62,13 @@ def test_it_imports_nothing_heavy(pulse, conversation, monkeypatch):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "pluggy" in imported
     assert not imported & {"rich", "cattrs", "asyncio", "ssl", "sqlite3", "numpy", "pydantic", "pyarrow", "orjson"}
+
+
+def test_an_adapter_can_state_what_only_its_harness_knows(pulse, conversation):
+    messages = conversation()
+    messages[2] |= {"outcome": "ok", "content": "Error: the first line of a log that was read"}
+    messages += [{"role": "other", "content": "Overloaded", "event": "provider_error"}]
+    body = json.loads(request(messages)) | {"cwd": "/shop", "cost_usd": 0.25}
+    response = json.loads(pulse("analyze", "--card", stdin=json.dumps(body)).stdout)
+    assert (response["runtime_logs"], response["project"], response["metrics"]["cost_usd"]) == ([], "/shop", 0.25)
+    assert response["card"].startswith(f"{response['score']}/100")

@@ -3,12 +3,12 @@
 import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, get_args
 
 import attrs
 
 from pulse_sessions._errors import PulseError
-from pulse_sessions._model.session import Message, Role, Session, ToolCall, Usage
+from pulse_sessions._model.session import Event, Message, Role, Session, ToolCall, Usage
 from pulse_sessions._reading.results import tool_result
 from pulse_sessions._reading.source import Source, parse_json
 from pulse_sessions._reading.tools import tool_call
@@ -145,7 +145,8 @@ class _Reader:
         if role == "tool":
             return self._result(record, record.get("tool_call_id"), text, timestamp)
         if role == "system":
-            return Message("system", text, timestamp=timestamp)
+            event = record.get("event")
+            return Message("system", text, timestamp=timestamp, event=event if event in get_args(Event) else None)
         calls = tuple(self._calls(record, content))
         self._latest = deque(calls) or self._latest
         if not calls and is_provider_error(text):
@@ -181,7 +182,8 @@ class _Reader:
             call = self._unanswered.pop(self._latest.popleft().id, None)
         name = as_name(record.get("tool_name") or record.get("name"))
         flagged = record.get("tool_error") or record.get("is_error") or record.get("isError")
-        return tool_result(call, text, failed=True if flagged else None, timestamp=timestamp, name=name)
+        failed = True if flagged else False if record.get("outcome") == "ok" else None
+        return tool_result(call, text, failed=failed, timestamp=timestamp, name=name)
 
     def _bundle(self, blocks: list[Mapping[str, Any]], words: str, timestamp: float | None) -> Message:
         """An Anthropic-style message holds every result of a step, and perhaps a prompt, at one position."""

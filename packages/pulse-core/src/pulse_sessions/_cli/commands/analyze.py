@@ -27,8 +27,11 @@ _QUOTES = 2
 @click.command(cls=JudgedCommand)
 @task_type_option
 @click.option("--remember", is_flag=True, help="Apply learned weights, and keep the analysis for `pulse rate`.")
+@click.option("--card", is_flag=True, help="Add the card as plain text, under the key `card`.")
 @click.pass_context
-def analyze(context: click.Context, /, task_type: str | None, remember: bool, deep: bool, **judge_options: Any) -> None:
+def analyze(
+    context: click.Context, /, task_type: str | None, remember: bool, card: bool, deep: bool, **judge_options: Any
+) -> None:
     """Read one JSON request from stdin and print its analysis as one line of JSON."""
     try:
         request = _read_request()
@@ -47,7 +50,13 @@ def analyze(context: click.Context, /, task_type: str | None, remember: bool, de
 
         try_to_remember(analysis)
         analysis = personalised(analysis, engine)
-    click.echo(json.dumps(_response(request, view, analysis), sort_keys=True))
+    response = _response(request, view, analysis)
+    if card:
+        from pulse_sessions._cli.card import card_text
+        from pulse_sessions._feedback.personal import weights_note
+
+        response["card"] = "\n\n".join(filter(None, (card_text(analysis), weights_note(analysis))))
+    click.echo(json.dumps(response, sort_keys=True))
 
 
 def _read_request() -> dict[str, Any]:
@@ -92,6 +101,7 @@ def _faults(request: dict[str, Any]) -> Iterator[str]:
 
 
 def _session(request: dict[str, Any]) -> Session:
+    cost = request.get("cost_usd")
     return Session(
         id=request["session_id"],
         harness=request["harness"],
@@ -99,6 +109,8 @@ def _session(request: dict[str, Any]) -> Session:
         model=as_name(request.get("model")) or "unknown",
         provider=as_name(request.get("provider")) or "unknown",
         path=as_name(request.get("session_file")),
+        project=as_name(request.get("cwd")),
+        cost_usd=float(cost) if isinstance(cost, int | float) and 0 < cost < sys.float_info.max else None,
         running=request.get("running") is True,
     )
 
