@@ -1,6 +1,6 @@
-"""Registers the loaders."""
+"""Registers the loaders, and the commands that install hooks."""
 
-from pulse_sessions import Loader, hookimpl
+from pulse_sessions import Command, Loader, hookimpl
 
 _PACKAGE = "pulse_sessions_transcripts"
 
@@ -15,3 +15,12 @@ def _loader(name: str, *, has_default_place: bool = True) -> Loader:
 @hookimpl
 def pulse_loaders() -> list[Loader]:
     return [_loader("claude-code"), _loader("codex")]
+
+
+@hookimpl
+def pulse_commands() -> list[Command]:
+    module = f"{_PACKAGE}.hooks.commands"
+    return [
+        Command(name="claude-code", help="Add live warnings to Claude Code.", command=f"{module}:claude_code"),
+        Command(name="codex", help="Add live warnings to Codex.", command=f"{module}:codex"),
+    ]
