@@ -1,5 +1,6 @@
 """Every check of the project. `nox` runs lint, types, tests and install."""
 
+import json
 import os
 import tomllib
 from pathlib import Path
@@ -43,6 +44,24 @@ def import_contracts() -> str:
     return text
 
 
+def check_typescript(session: nox.Session) -> None:
+    """Against the types of the real Pi, which .ci/install/pi.sh puts outside the checkout."""
+    tools = Path(os.environ.get("PULSE_TEST_TOOLS") or Path.home() / ".cache" / "pulse-test-tools")
+    modules = tools / "pi" / "node_modules"
+    if not modules.exists():
+        report = session.error if os.environ.get("PULSE_TEST_REQUIRE") == "1" else session.warn
+        report("tsc was not run, as Pi is not installed; see .ci/install/pi.sh")
+        return
+    paths = {
+        "@earendil-works/pi-coding-agent": [f"{modules}/@earendil-works/pi-coding-agent"],
+        "typebox": [f"{modules}/typebox/build/index.d.mts"],
+    }
+    options = {"paths": paths, "typeRoots": [f"{modules}/@types"]}
+    config = Path(session.create_tmp(), "tsconfig.json")
+    config.write_text(json.dumps({"extends": f"{ROOT}/packages/pulse-pi/tsconfig.json", "compilerOptions": options}))
+    session.run(tools / "node/bin/node", modules / "typescript/bin/tsc", "-p", config, external=True)
+
+
 @nox.session
 def lint(session: nox.Session) -> None:
     """ruff, and the import rules between packages."""
@@ -56,9 +75,10 @@ def lint(session: nox.Session) -> None:
 
 @nox.session
 def types(session: nox.Session) -> None:
-    """Strict mypy on the source."""
+    """Strict mypy on the source, and tsc on the Pi extension."""
     sync(session)
     session.run("mypy", *(str(package / "src") for package in PACKAGES))
+    check_typescript(session)
 
 
 @nox.session

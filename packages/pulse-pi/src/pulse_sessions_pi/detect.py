@@ -1,0 +1,26 @@
+"""Where Pi keeps its files, and what a session file looks like."""
+
+import contextlib
+import json
+import os
+import re
+from pathlib import Path
+
+# The second form finds a file whose header is torn.
+_MARK = rb'(?m)\A\s*\{[^\n]{0,2000}?"type"\s*:\s*"session"|^\{"type":"(?:model_change|thinking_level_change)"'
+
+
+def agent_folder() -> Path:
+    return Path(os.environ.get("PI_CODING_AGENT_DIR") or Path.home() / ".pi" / "agent").expanduser()
+
+
+def sniff(head: bytes) -> bool:
+    return re.search(_MARK, head) is not None and (b'"cwd"' in head or b'"parentId"' in head)
+
+
+def discover() -> list[Path]:
+    chosen = [os.environ.get("PI_CODING_AGENT_SESSION_DIR")]
+    with contextlib.suppress(OSError, ValueError, AttributeError):
+        chosen.append(json.loads((agent_folder() / "settings.json").read_bytes()).get("sessionDir"))
+    others = [Path(folder).expanduser() for folder in chosen if folder and isinstance(folder, str)]
+    return [agent_folder() / "sessions", *others]

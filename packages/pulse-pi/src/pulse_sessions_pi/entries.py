@@ -1,0 +1,85 @@
+"""Turns Pi's entries into messages. `extension/branch.ts` follows the same rules for the running session."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from pulse_sessions import Event, Message, ToolCall
+from pulse_sessions.loading import as_count, as_mapping, as_name, as_text, as_time, tool_call, tool_result, user_message
+
+Entry = Mapping[str, Any]
+_SKILL_OPENING = '<skill name="'
+_NOT_CONVERSATION = ("system", "custom", "hookMessage", "bashExecution", "branchSummary", "compactionSummary")
+
+
+def entry_key(entry: Entry) -> str | None:
+    """An id that a fork's copy keeps. Pi's own are too short to be unique across files, so the time goes in too."""
+    moment = as_name(entry.get("timestamp"))
+    role = as_name(as_mapping(entry.get("message")).get("role"))
+    return moment and f"pi {moment} {as_name(entry.get('id')) or role}"
+
+
+class Conversation:
+    def __init__(self, skip: Callable[[str], None]) -> None:
+        self.messages: list[Message] = []
+        self.models: Counter[tuple[str, str]] = Counter()
+        self.skills: dict[str, None] = {}
+        self._calls: dict[str | None, ToolCall] = {}
+        self._skip = skip
+
+    def add(self, entry: Entry) -> None:
+        kind, body = entry.get("type"), as_mapping(entry.get("message"))
+        role = body.get("role")
+        if kind == "compaction":
+            self._note(entry, entry.get("summary"), "compaction")
+        elif kind == "custom_message":
+            self._note(entry, entry.get("content"), None)
+        elif kind != "message":
+            return
+        elif role == "user":
+            self._prompt(entry, as_text(body.get("content")))
+        elif role == "assistant":
+            self._reply(entry, body)
+        elif role == "toolResult":
+            self._result(entry, body)
+        elif role not in _NOT_CONVERSATION:
+            self._skip(f"message of unknown role {as_name(role)}")
+
+    def _prompt(self, entry: Entry, text: str) -> None:
+        if text.startswith(_SKILL_OPENING) and "</skill>" in text:  # Pi pastes the skill before the person's words.
+            skill = text.removeprefix(_SKILL_OPENING).partition('"')[0][:100]
+            self.skills[skill] = None
+            text = text.rpartition("</skill>")[2].strip() or f"/skill:{skill}"
+        self.messages.append(user_message(text, id=entry_key(entry), timestamp=as_time(entry.get("timestamp"))))
+
+    def _reply(self, entry: Entry, body: Entry) -> None:
+        content, calls = body.get("content"), []
+        for block in map(as_mapping, content if isinstance(content, list) else ()):
+            if block.get("type") == "toolCall":
+                call_id = as_name(block.get("id")) or f"call-{len(self._calls)}"
+                calls.append(tool_call(call_id, as_name(block.get("name")) or "unknown", block.get("arguments")))
+                self._calls[call_id] = calls[-1]
+        if (text := as_text(content)) or calls:
+            timestamp = as_time(entry.get("timestamp"))
+            self.messages.append(Message("assistant", text, entry_key(entry), timestamp, tuple(calls)))
+            self.models[as_name(body.get("provider")) or "unknown", as_name(body.get("model")) or "unknown"] += 1
+        if body.get("stopReason") == "aborted":
+            self._note(entry, "The user interrupted the turn.", "interrupt")
+        elif body.get("stopReason") == "error":
+            self._note(entry, body.get("errorMessage") or "The model call failed.", "provider_error")
+
+    def _result(self, entry: Entry, body: Entry) -> None:
+        result = tool_result(
+            self._calls.get(as_name(body.get("toolCallId"))),
+            as_text(body.get("content")),
+            failed=bool(body.get("isError")),
+            timestamp=as_time(entry.get("timestamp")),
+            duration_ms=as_count(body.get("durationMs")) or None,
+            name=as_name(body.get("toolName")),
+        )
+        self.messages.append(result)
+
+    def _note(self, entry: Entry, content: object, event: Event | None) -> None:
+        self.messages.append(
+            Message("system", as_text(content), timestamp=as_time(entry.get("timestamp")), event=event)
+        )
