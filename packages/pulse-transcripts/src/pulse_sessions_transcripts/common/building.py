@@ -1,0 +1,43 @@
+"""Small steps that several loaders take on the way to a session."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import attrs
+from pulse_sessions import Message, Usage
+from pulse_sessions.loading import as_name
+
+Record = Mapping[str, Any]
+
+
+def as_records(value: object) -> list[Record]:
+    """The objects in a list. Anything else holds none."""
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def as_cost(value: object) -> float | None:
+    """A recorded cost. Harnesses write 0 when they know no price."""
+    return float(value) if isinstance(value, int | float) and value is not True and 0 < value < math.inf else None
+
+
+def is_spent(usage: Usage) -> bool:
+    """False for the zeros that a failed or aborted call leaves."""
+    return any((usage.input_tokens, usage.output_tokens, usage.cache_read_tokens, usage.cache_write_tokens))
+
+
+def commonest(names: Iterable[object]) -> str:
+    counts = Counter(name for name in map(as_name, names) if name and name != "unknown")
+    return counts.most_common(1)[0][0] if counts else "unknown"
+
+
+def delegated(messages: Iterable[Message]) -> tuple[Message, ...]:
+    """A sub-agent's messages: no person typed its prompts."""
+    return tuple(attrs.evolve(m, role="system", event="delegation") if m.role == "user" else m for m in messages)
+
+
+def skills_used(messages: Iterable[Message]) -> tuple[str, ...]:
+    calls = (call for message in messages for call in message.calls if call.kind == "skill")
+    names = (as_name(call.arguments.get("name") or call.arguments.get("skill")) for call in calls)
+    return tuple(dict.fromkeys(filter(None, names)))

@@ -1,0 +1,21 @@
+"""Where Gemini CLI keeps chats, and what they look like."""
+
+import os
+from pathlib import Path
+
+from pulse_sessions_transcripts.common.outline import keys
+
+
+def sniff(head: bytes) -> bool:
+    if b'"projectHash"' not in head and b'"gemini"' not in head:
+        return False
+    return any(
+        path == (b"projectHash",) or (path in ((b"type",), (b"messages", b"type")) and head.startswith(b'"gemini"', at))
+        for path, at in keys(head)
+    )
+
+
+def discover() -> list[Path]:
+    """Only the `chats` folders: beside them lie checkpoints that repeat the same conversations."""
+    projects = Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()) / ".gemini" / "tmp"
+    return sorted(projects.glob("*/chats")) or [projects / "*" / "chats"]
