@@ -1,0 +1,31 @@
+"""Where OpenCode keeps sessions, and what its database, exports and older storage files look like."""
+
+import os
+import re
+from pathlib import Path
+
+from pulse_sessions_transcripts.common.outline import keys
+
+SQLITE_MARK = b"SQLite format 3\x00"
+_TABLES = (rb"part\W[^;]{0,400}message_id", rb"message\W[^;]{0,400}session_id", rb"session\W")
+
+
+def sniff(head: bytes) -> bool:
+    if head.startswith(SQLITE_MARK):
+        return all(re.search(rb"CREATE TABLE \W?" + table, head) for table in _TABLES)
+    if b'"ses_' not in head:
+        return False
+    ids = {path: head[at : at + 5] for path, at in keys(head) if path[-1] in (b"id", b"sessionID", b"title")}
+    is_export = b'"ses_' in (ids.get((b"info", b"id")), ids.get((b"messages", b"info", b"sessionID")))
+    is_stored_session = ids.get((b"id",)) == b'"ses_' and (b"title",) in ids and b'"role"' not in head
+    # Read with their session. Unclaimed, each would pass for a chat of one message.
+    is_stored_piece = ids.get((b"id",)) in (b'"msg_', b'"prt_') and ids.get((b"sessionID",)) == b'"ses_'
+    return is_export or is_stored_session or is_stored_piece
+
+
+def discover() -> list[Path]:
+    """Never the folder itself, which also holds credentials. A database has taken over the older storage."""
+    folder = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share") / "opencode"
+    if configured := os.environ.get("OPENCODE_DB"):
+        return [folder / configured]
+    return sorted(folder.glob("opencode*.db")) or [folder / "opencode.db", folder / "storage" / "session"]
