@@ -1,8 +1,9 @@
-"""Registers the loaders, and the commands that install hooks."""
+"""Registers the loaders, the pricer, and the commands that install hooks."""
 
-from pulse_sessions import Command, Loader, hookimpl
+from pulse_sessions import Command, Loader, Pricer, hookimpl
 
 _PACKAGE = "pulse_sessions_transcripts"
+_PRICER_VERSION = 1
 
 
 def _loader(name: str, *, has_default_place: bool = True) -> Loader:
@@ -14,7 +15,26 @@ def _loader(name: str, *, has_default_place: bool = True) -> Loader:
 
 @hookimpl
 def pulse_loaders() -> list[Loader]:
-    return [_loader("claude-code"), _loader("codex")]
+    spans = f"{_PACKAGE}.spans"
+    # The first match wins, so the sniffs that check where a mark sits come before those that only look for it.
+    return [
+        _loader("gemini-cli"),
+        _loader("opencode"),
+        _loader("atif", has_default_place=False),
+        Loader(name="openinference", sniff=f"{spans}.detect:sniff_openinference", load=f"{spans}.load:load"),
+        Loader(name="otel-genai", sniff=f"{spans}.detect:sniff_otel", load=f"{spans}.load:load"),
+        _loader("claude-code"),
+        _loader("codex"),
+    ]
+
+
+@hookimpl
+def pulse_pricers() -> list[Pricer]:
+    try:
+        from pulse_sessions_prices import CHECKSUM
+    except ImportError:  # The build writes it, so source that was never installed has no prices.
+        return []
+    return [Pricer(name="genai-prices", price=f"{_PACKAGE}.prices.pricer:price", version=CHECKSUM + _PRICER_VERSION)]
 
 
 @hookimpl
