@@ -59,3 +59,7 @@ def test_printable_text_cannot_drive_a_terminal(text):
     shown = printable(text)
     shown.encode()
     assert not set(shown) & set("\x1b\x07\r\x9b\x00\u202e")
+
+
+def test_a_key_after_an_escaped_line_break_is_found():
+    assert redact('{"out": "keys:\\nghp_' + "a1" * 18 + '"}') == '{"out": "keys:\\n[REDACTED:github_token]"}'

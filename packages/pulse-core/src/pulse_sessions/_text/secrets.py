@@ -8,7 +8,8 @@ from collections.abc import Iterator
 
 import attrs
 
-_START = r"(?<![A-Za-z0-9_-])"
+# In JSON text a line starts after the two characters `\n`, the second of which is a letter.
+_START = r"(?:(?<![A-Za-z0-9_-])|(?<=\\[nrt]))"
 _SECRET_NAME = r"(?:passw(?:or)?d|passphrase|secret|token|credentials?|(?:api|access|secret|private|auth)[_-]?key)"
 
 # Kind, lower-case marks of which one must occur (far cheaper than compiling the pattern), pattern.
