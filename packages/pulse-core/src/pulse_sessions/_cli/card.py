@@ -124,6 +124,8 @@ def _notes(analysis: Analysis) -> Iterator[str]:
         yield "A score needs 5 messages, with 3 prompts, 3 agent messages or a tool call."
     elif not analysis.signals:
         yield "No problems found."
+    if summary := analysis.details.get("deep", {}).get("summary"):
+        yield quote(str(summary), 600)
     by_reason = sorted(analysis.engine.skipped.items(), key=lambda item: item[1])
     for reason, group in itertools.groupby(by_reason, key=lambda item: item[1]):
         yield quote(f"Not checked, as {reason}: {', '.join(name for name, _ in group)}.", 600)

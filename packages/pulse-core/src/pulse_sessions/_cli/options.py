@@ -83,6 +83,16 @@ class JudgedCommand(click.Command):
     _deep = click.Option(["--deep"], is_flag=True, help="Also ask a model to judge. Sends redacted text to it.")
 
     def get_params(self, ctx: click.Context) -> list[click.Parameter]:
-        judges = ctx.find_root().ensure_object(App).registry.judges.values()
         own = super().get_params(ctx)
-        return [*own[:-1], self._deep, *(option for judge in judges for option in judge.options), own[-1]]
+        return [*own[:-1], self._deep, *self._judge_options(ctx), own[-1]]
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        rest = super().parse_args(ctx, args)
+        for option in () if ctx.params.get("deep") or ctx.resilient_parsing else self._judge_options(ctx):
+            if ctx.get_parameter_source(option.name or "") == click.core.ParameterSource.COMMANDLINE:
+                ctx.fail(f"{option.opts[0]} needs --deep.")
+        return rest
+
+    def _judge_options(self, ctx: click.Context) -> list[click.Option]:
+        judges = ctx.find_root().ensure_object(App).registry.judges.values()
+        return [option for judge in judges for option in judge.options]

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import sys
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 import click
@@ -22,6 +23,12 @@ def notice(text: str) -> None:
 
 def print_json(value: object) -> None:
     click.echo(json.dumps(value, indent=2))
+
+
+def print_prompt(messages: Iterable[Mapping[str, str]]) -> None:
+    """The chat messages that a dry run would have sent, each under its role and unwrapped."""
+    for message in messages:
+        click.echo(printable(f"--- {message['role']} ---\n{message['content']}\n"))
 
 
 def console(*, stderr: bool = False) -> "Console":

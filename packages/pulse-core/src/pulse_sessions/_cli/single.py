@@ -9,7 +9,7 @@ import attrs
 from pulse_sessions._cli.app import app
 from pulse_sessions._cli.card import print_card
 from pulse_sessions._cli.options import ChosenSink, takes_stdout, write_sinks
-from pulse_sessions._cli.output import console, notice, print_json
+from pulse_sessions._cli.output import console, notice, print_json, print_prompt
 from pulse_sessions._feedback.personal import personalised, try_to_remember, weights_note
 from pulse_sessions._model.codec import analysis_to_json
 from pulse_sessions._model.session import Session
@@ -44,6 +44,8 @@ def score_one(
     if not takes_stdout(sinks):
         if as_json:
             print_json(analysis_to_json(shown))
+        elif prompt := shown.details.get("deep", {}).get("prompt"):
+            print_prompt(prompt)
         else:
             print_card(shown)
             if note := weights_note(shown):

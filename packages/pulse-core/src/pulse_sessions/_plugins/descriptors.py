@@ -95,7 +95,10 @@ class Judge:
 
 @attrs.frozen
 class Judgement:
-    """A judge's signals, and the JSON values to show under the analysis's `deep` key."""
+    """A judge's signals, and the JSON values to show under the analysis's `deep` key.
+
+    The card shows a `summary` among them. A dry run's `prompt`, a list of chat messages, is printed in its place.
+    """
 
     signals: tuple[Signal, ...] = ()
     details: Mapping[str, Any] = attrs.field(factory=dict)

@@ -15,12 +15,13 @@ from pulse_sessions._cli import options
 from pulse_sessions._cli.app import app
 from pulse_sessions._cli.card import counted, money, short_id
 from pulse_sessions._cli.many import filter_options, scanned
-from pulse_sessions._cli.output import console, notice
+from pulse_sessions._cli.output import console, notice, print_prompt
 from pulse_sessions._engine.engine import Engine
+from pulse_sessions._errors import PulseError
 from pulse_sessions._feedback.personal import usable_weights
 from pulse_sessions._model.analysis import Analysis
 from pulse_sessions._model.codec import analysis_to_json
-from pulse_sessions._scan.files import default_places
+from pulse_sessions._scan.files import Problem, default_places
 from pulse_sessions._scan.filters import Filters
 from pulse_sessions._scan.result import Scan, Totals
 from pulse_sessions._scan.scan import sessions_of
@@ -65,15 +66,19 @@ def scan(
         analyses: Callable[[], Iterable[Analysis]] = result.analyses
         texts: Iterable[str] = result.json_texts()
         totals = result.totals
+        prompts = []
         if deep:
             judged = sorted(_judged(result, engine, format, judge_options), key=lambda a: (a.score is None, a.score))
             analyses, texts = judged.copy, (json.dumps(analysis_to_json(analysis)) for analysis in judged)
+            prompts = [prompt for analysis in judged if (prompt := analysis.details.get("deep", {}).get("prompt"))]
             if scores := [analysis.score for analysis in judged if analysis.score is not None]:
                 totals = attrs.evolve(totals, mean_score=round(sum(scores) / len(scores), 1))
         options.write_sinks(sinks, analyses)
         if not options.takes_stdout(sinks):
             if as_json:
                 _print_json(texts, totals, result)
+            elif prompts:
+                print_prompt(itertools.chain.from_iterable(prompts))
             elif totals.sessions:
                 _print_list(list(itertools.islice(analyses(), top or None)), totals)
     is_unusable = any(problem.fatal for problem in result.problems)
@@ -83,10 +88,25 @@ def scan(
 
 
 def _judged(result: Scan, engine: Engine, format: str | None, judge_options: Mapping[str, Any]) -> Iterator[Analysis]:
+    """A failure or a spent budget ends the judging and fails the scan, but what was paid for is still shown."""
+    has_stopped, done = False, 0
     for analysis, session in sessions_of(result.analyses(), engine.registry, format):
         if session is None:
             notice(f"{analysis.session_id} is not judged: its transcript can no longer be read")
-        yield analysis if session is None else engine.judge(session, analysis, judge_options)
+        elif not has_stopped:
+            try:
+                analysis = engine.judge(session, analysis, judge_options)
+            except PulseError as error:
+                if not done:
+                    raise
+                has_stopped = True
+                reason = (
+                    f"judging stopped after {counted(done, 'session')}, and the rest are scored without it: {error}"
+                )
+                notice(reason)
+                result.problems.append(Problem(analysis.path or "", reason, True))
+            done += "deep" in analysis.details
+        yield analysis
 
 
 def _nothing_found(paths: tuple[Path, ...], filters: Filters) -> str:
