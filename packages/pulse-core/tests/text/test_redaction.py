@@ -63,3 +63,5 @@ def test_printable_text_cannot_drive_a_terminal(text):
 
 def test_a_key_after_an_escaped_line_break_is_found():
     assert redact('{"out": "keys:\\nghp_' + "a1" * 18 + '"}') == '{"out": "keys:\\n[REDACTED:github_token]"}'
+    assert redact(r"a\nBearer abc123def456ghi") == r"a\nBearer [REDACTED:bearer_token]"
+    assert redact(r"a\n" + "9f" * 20, personal=True) == r"a\n[REDACTED:hex_secret]"

@@ -41,7 +41,7 @@ _CREDENTIALS: tuple[_Rule, ...] = (
         r"(?:slack\.com/services|/api/webhooks)/(?P<secret>[\w/-]{20,}+)",
     ),
     ("jwt", ("eyj",), _START + r"eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]{8,}+"),
-    ("bearer_token", ("bearer ",), r"(?i)\bbearer (?=[\w.~+/=-]{0,60}?\d)(?P<secret>[\w.~+/=-]{12,}+)"),
+    ("bearer_token", ("bearer ",), r"(?i)bearer (?=[\w.~+/=-]{0,60}?\d)(?P<secret>[\w.~+/=-]{12,}+)"),
     ("basic_auth", ("basic ",), r"(?i)authorization\W{1,5}basic (?P<secret>[A-Za-z0-9+/=]{8,}+)"),
     ("url_password", ("://",), r"://[^\s:/@]{0,100}+:(?![$<{%*\[])(?P<secret>[^\s/@]{1,200}+)@"),
     (
@@ -54,7 +54,7 @@ _CREDENTIALS: tuple[_Rule, ...] = (
 )
 _PERSONAL: tuple[_Rule, ...] = (
     ("email", ("@",), r"(?<![\w.+-])[\w.+-]{1,64}+@(?:[A-Za-z0-9-]{1,63}+\.){1,6}[A-Za-z]{2,24}"),
-    ("hex_secret", ("",), r"(?<![0-9A-Za-z])[0-9a-fA-F]{32,}+(?![0-9A-Za-z])"),
+    ("hex_secret", ("",), r"(?:(?<![0-9A-Za-z])|(?<=\\[nrt]))[0-9a-fA-F]{32,}+(?![0-9A-Za-z])"),
 )
 _CODE_NOT_VALUE = r"[A-Za-z_.]+|[\w.]{1,200}+[(\[].*|\d{1,9}"
 

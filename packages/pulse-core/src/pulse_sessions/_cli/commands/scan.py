@@ -104,7 +104,7 @@ def _judged(result: Scan, engine: Engine, format: str | None, judge_options: Map
                     f"judging stopped after {counted(done, 'session')}, and the rest are scored without it: {error}"
                 )
                 notice(reason)
-                result.problems.append(Problem(analysis.path or "", reason, True))
+                result.problems += (Problem(analysis.path or "", reason, fatal=True),)
             done += "deep" in analysis.details
         yield analysis
 
