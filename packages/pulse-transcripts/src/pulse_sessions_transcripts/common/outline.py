@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+_DEEPEST = 8
 _TOKEN = re.compile(rb'"((?:[^"\\\n]++|\\.)*+)(?:"(\s*+:\s*+)?)?|[{}]|(?<![,\[\r])\r?\n(?=\{)')
 
 
@@ -13,7 +14,7 @@ def keys(head: bytes) -> Iterator[tuple[tuple[bytes, ...], int]]:
     path: list[bytes] = []
     for token in _TOKEN.finditer(head):
         if token[1] is not None:
-            if token[2] and path:
+            if token[2] and 0 < len(path) <= _DEEPEST:
                 path[-1] = token[1]
                 yield tuple(path), token.end()
         elif token[0] == b"{":

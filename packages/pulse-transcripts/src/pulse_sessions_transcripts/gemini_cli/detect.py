@@ -18,4 +18,4 @@ def sniff(head: bytes) -> bool:
 def discover() -> list[Path]:
     """Only the `chats` folders: beside them lie checkpoints that repeat the same conversations."""
     projects = Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()) / ".gemini" / "tmp"
-    return sorted(projects.glob("*/chats")) or [projects / "*" / "chats"]
+    return sorted(projects.glob("*/chats")) or [projects / "PROJECT" / "chats"]

@@ -85,6 +85,7 @@ class Conversation:
             last = self._entries[-1] if self._entries else None
             if not isinstance(last, _Reply) or last.span.kind != "model" or last.span.trace != span.trace:
                 self._entries.append(last := _Reply(span, is_recorded=False))
+                self._open = [] if all(each.span for each in self._open) else self._open
             call = self._register(last, asked)
         call.span = span
 

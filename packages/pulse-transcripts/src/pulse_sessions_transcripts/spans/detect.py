@@ -30,8 +30,6 @@ def _holds_spans(head: bytes) -> bool:
         return False
     has_id = has_attributes = False
     for path, _ in keys(head):
-        if len(path) > len(_CONTAINERS):
-            continue
         key, *below = next((path[depth:] for depth, name in enumerate(path) if name not in _CONTAINERS), path[-1:])
         if key in _SURE:
             return True
@@ -40,5 +38,5 @@ def _holds_spans(head: bytes) -> bool:
         if key == b"attributes" and below and below[0].startswith((b"gen_ai.", b"openinference.", b"llm.")):
             return True
         has_id = has_id or key in _SPAN_IDS or (key == b"context" and below == [b"span_id"])
-        has_attributes = has_attributes or key.startswith((b"attributes", b"operationName"))
+        has_attributes = has_attributes or key.startswith((b"attributes", b"tags"))
     return has_id and has_attributes

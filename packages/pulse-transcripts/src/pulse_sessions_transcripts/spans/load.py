@@ -48,7 +48,7 @@ def _messages(thread: Thread) -> tuple[Message, ...]:
     conversation = Conversation()
     moments: list[tuple[float, float, Callable[[], None]]] = []
     calls = thread.model_calls()
-    worded = ancestors_of(call for call, holder in calls.items() if inputs(holder) or outputs(holder))
+    worded = ancestors_of(call for call, holder in calls.items() if outputs(holder) or inputs(holder))
     above_calls = ancestors_of(calls)
 
     def model_call(span: Span) -> None:
