@@ -1,0 +1,59 @@
+"""The plugin that Hermes loads. It runs in Hermes's Python, so it imports only the standard library.
+
+`pulse hermes install` copies this folder. All the work is done by Pulse's command, in a process of its own.
+"""
+
+import asyncio
+from collections.abc import Coroutine
+from pathlib import Path
+from typing import Any
+
+from .bridge import Bridge, BridgeError
+from .watch import Watch
+
+COMMAND_TIMEOUT_S = 600
+"""Long enough for `/pulse deep` on a local model."""
+
+
+def register(ctx: Any) -> None:
+    bridge = Bridge(Path(__file__).parent)
+    ctx.register_command(
+        "pulse",
+        SlashCommand(bridge, ctx).handle,
+        description="How this session is going, and why",
+        args_hint="[ID | useful | not-useful | yes | no | trends | models | help]",
+    )
+    Watch(bridge, ctx).register()
+
+
+class SlashCommand:
+    def __init__(self, bridge: Bridge, ctx: Any) -> None:
+        self._bridge = bridge
+        self._ctx = ctx
+        self._last_analysed: str | None = None
+
+    def handle(self, arguments: str = "") -> str | Coroutine[Any, Any, str]:
+        try:
+            asyncio.get_running_loop()
+        except RuntimeError:
+            return self._answer(arguments)
+        return asyncio.to_thread(self._answer, arguments)  # The gateway's other chats must not wait.
+
+    def _answer(self, arguments: str) -> str:
+        current = self._current_session()
+        request = {"arguments": arguments, "current": current, "last_analysed": self._last_analysed}
+        try:
+            reply, notices = self._bridge.call("slash", request, COMMAND_TIMEOUT_S)
+        except BridgeError as error:
+            return f"Pulse: {error}"
+        if current:  # Anywhere else, one process serves many chats, and must remember nothing between them.
+            self._last_analysed = reply.get("analysed", self._last_analysed)
+        text = "\n\n".join(filter(None, (reply.get("text"), notices)))
+        # Chat apps set text in a proportional font, which would break the columns.
+        return text if current or "\n" not in text else "```\n" + text.replace("```", "'''") + "\n```"
+
+    def _current_session(self) -> str | None:
+        """Only the terminal has one. HERMES_SESSION_ID would not do: in a gateway it may be any chat's."""
+        terminal = getattr(getattr(self._ctx, "_manager", None), "_cli_ref", None)
+        session_id = getattr(terminal, "session_id", None)
+        return session_id if isinstance(session_id, str) and session_id else None

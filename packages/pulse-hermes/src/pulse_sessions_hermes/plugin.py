@@ -1,0 +1,27 @@
+"""Registers the loader, the sink and `pulse hermes`."""
+
+from pulse_sessions import Command, Loader, Sink, hookimpl
+
+_PACKAGE = "pulse_sessions_hermes"
+
+
+@hookimpl
+def pulse_loaders() -> list[Loader]:
+    detect = f"{_PACKAGE}.state.detect"
+    return [
+        Loader(
+            name="hermes", sniff=f"{detect}:sniff", load=f"{_PACKAGE}.state.load:load", discover=f"{detect}:discover"
+        )
+    ]
+
+
+@hookimpl
+def pulse_sinks() -> list[Sink]:
+    return [
+        Sink(name="hermes", write=f"{_PACKAGE}.results:write", help="The pulse_results table of Hermes's state.db.")
+    ]
+
+
+@hookimpl
+def pulse_commands() -> list[Command]:
+    return [Command(name="hermes", help="Add /pulse to Hermes Agent.", command=f"{_PACKAGE}.commands.group:hermes")]
