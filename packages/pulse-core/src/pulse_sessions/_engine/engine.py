@@ -84,6 +84,7 @@ class Engine:
                 skipped[name] = str(reason)
             except Exception as error:
                 failed[name] = quote(f"{type(error).__name__}: {error}")
+        signals = scoring.charged_once(signals, self.detectors)
         analysis = scoring.with_signals(
             _unscored(view, metrics, EngineReport(self.fingerprint, skipped, failed)), signals
         )

@@ -1,6 +1,7 @@
 """Turns findings into signals, and signals into a score and blame."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 
 import attrs
 
@@ -32,6 +33,21 @@ def to_signals(detector: Detector, findings: Sequence[Finding]) -> list[Signal]:
         )
         for finding in findings
     ]
+
+
+def charged_once(signals: Sequence[Signal], detectors: Mapping[str, Detector]) -> list[Signal]:
+    """The signals, each charged only for the share of its messages that no signal it yields to has charged."""
+    charged = defaultdict[str, set[int]](set)
+    for signal in signals:
+        if signal.penalty:
+            charged[signal.name].update(signal.messages)
+    result = []
+    for signal in signals:
+        others = [charged[name] for name in detectors[signal.name].yields_to]
+        if taken := sum(any(position in other for other in others) for position in signal.messages):
+            signal = attrs.evolve(signal, penalty=round(signal.penalty * (1 - taken / len(signal.messages)), 2))
+        result.append(signal)
+    return result
 
 
 def made_safe(signal: Signal) -> Signal:

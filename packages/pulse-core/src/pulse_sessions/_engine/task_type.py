@@ -10,6 +10,20 @@ if TYPE_CHECKING:
 
 _PROSE = r"\b(?:essay|article|blog|document|prose|letter|readme|markdown)s?\b"
 _CODE = r"\b(?:function|class|module|python|code|test|refactor|bug|api)(?:e?s)?\b"
+_IDEATION = (
+    "brainstorm",
+    "ideas",
+    "ideen",
+    "idées",
+    "ideias",
+    "идеи",
+    "идей",
+    "头脑风暴",
+    "点子",
+    "アイデア",
+    "ブレスト",
+)
+_SPECULATION = ("what if", "should we", "should i", "could we", "pros and cons", "trade-off", "tradeoff", "you think")
 
 
 def classify(view: "View") -> TaskType:
@@ -21,9 +35,17 @@ def classify(view: "View") -> TaskType:
         return "coding"
     if kinds & {"lookup", "other"}:
         return "service"
-    questions = sum(prompt.text.count("?") + prompt.text.count("？") for prompt in view.prompts)
-    if questions >= 4 and len(view.prompts) >= 3:
+    if _explores_ideas(view):
         return "brainstorm"
     if "web" in kinds:
         return "research"
     return "coding" if kinds & {"read", "search"} else "chat"
+
+
+def _explores_ideas(view: "View") -> bool:
+    """Questions alone make a quiz or a help desk; a brainstorm also asks for ideas or weighs options."""
+    asked = [prompt.lowered[:2000] for prompt in view.prompts]
+    if asked and any(word in asked[0] for word in _IDEATION):
+        return True
+    questions = sum(text.count("?") + text.count("？") for text in asked)
+    return questions >= 4 and len(asked) >= 3 and sum(any(w in text for w in _SPECULATION) for text in asked) >= 2

@@ -50,6 +50,8 @@ class Detector:
     needs: tuple[Need, ...] = ()
     thresholds: Mapping[str, float] = attrs.field(factory=dict)
     """Defaults of the keyword arguments that users may set."""
+    yields_to: tuple[str, ...] = ()
+    """Signals that may report the same event. Messages that one of them has charged cost nothing here."""
 
 
 @attrs.frozen(kw_only=True)
