@@ -1,0 +1,58 @@
+"""Reads the output of test runners, compilers and failed commands."""
+
+import re
+
+from pulse_sessions._detectors.language.words import edges, head
+
+_READ = 1500
+_COLOUR = r"\x1b\[[0-9;]{0,20}m"
+_RED_MARKS = ("fail", "error", "not ok", "panic", "***")
+_RED = (
+    r"(?m)(?<![\w.])[1-9]\d{0,6} (?:(?:tests?|specs?|examples?) )?(?:failed|failing|failures?|fail$)"
+    r"|(?:, |^=* ?|Found |with )[1-9]\d{0,6} errors?\b(?! \(\d+ fixed)"
+    r"|\b(?:[Ff]ailures|Failed|Errors|errors)[:=] {0,9}[1-9]|^[#ℹ] fail [1-9]"
+    r"|^ {0,4}(?:FAIL(?:ED|URES!)?\b|--- FAIL|not ok \d|Failed!|error(?:\[E\d+\]|: could not compile))"
+    r"|BUILD FAIL|Build FAILED|[Bb]uild failed|TEST FAILED|result: FAILED|Failed to compile|error (?:TS|CS)\d"
+    r"|^g?make(?:\[\d+\])?: \*\*\*|Some tests failed"
+)
+_GREEN = (
+    r"(?m)(?<![\w.])[1-9]\d{0,6} (?:tests? )?(?:passed|passing|pass$)|\b0 failures|Failures: 0|^OK\b|^ok\s|^PASS\b"
+    r"|result: ok|BUILD SUCCESS|Build succeeded|Passed!|[Aa]ll tests passed"
+)
+_ERROR_LINE = r"(?i)error|fail|fatal|denied|cannot|can't|could not|couldn't|not found|no such|invalid|unable|\bno \w"
+_HEADER_OPENINGS = ("Chunk ID:", "Exit code: ", "Wall time:")
+_BOILERPLATE = ("exit code", "exitcode", "command exited", "<returncode>", "<output>", "</output>", "traceback (")
+
+
+def without_header(text: str) -> str:
+    """A result without the timing lines that make two equal outputs differ."""
+    if text.startswith(_HEADER_OPENINGS) and (at := text.find("Output:", 0, 400)) >= 0:
+        return text[at + len("Output:\n") :]
+    return text
+
+
+def readable(output: str) -> str:
+    text = edges(output, _READ)
+    return re.sub(_COLOUR, "", text) if "\x1b" in text else text
+
+
+def failure_line(output: str) -> str | None:
+    """The last line in which a test runner or compiler reports failure."""
+    for line in reversed(readable(output).split("\n")):
+        lowered = line.lower()
+        if any(mark in lowered for mark in _RED_MARKS) and re.search(_RED, line):
+            return line.strip()
+    return None
+
+
+def reports_success(output: str) -> bool:
+    return re.search(_GREEN, readable(output)) is not None
+
+
+def error_line(output: str) -> str:
+    """The line that best says why a call failed."""
+    lines = [line.strip() for line in readable(output).split("\n")]
+    lines = [line for line in lines if line and not line.lower().startswith(_BOILERPLATE)]
+    if "Traceback (most" in output[:_READ]:
+        lines.reverse()
+    return head(next((line for line in lines if re.search(_ERROR_LINE, line)), lines[0] if lines else ""), 400)

@@ -1,0 +1,38 @@
+"""What a file is, going by its path."""
+
+import re
+
+_PROSE = (".md", ".mdx", ".rst", ".txt", ".adoc", ".tex", ".org")
+_NOT_CODE = (*_PROSE, ".log", ".png", ".jpg", ".svg", ".gif", ".pdf", ".patch", ".diff", ".out", ".example", "ignore")
+_NOT_CODE_NAMES = ("readme", "license", "licence", "changelog", "authors", "notice", "codeowners", "version")
+_TEMPORARY = ("/tmp/", "/var/tmp/", "/private/tmp/", "/var/folders/", "/dev/", "$tmp", "${tmp", "$env:temp", "%temp%")
+_TEST_PATH = r"(?:^|/)(?:tests?|specs?|__tests__|e2e)/|(?:^|/)(?:test_|tests?\.|conftest)|[._-](?:tests?|spec)\.\w+$"
+
+
+def name_of(path: str) -> str:
+    """The last part, by which a file is recognised whether its path was given as absolute or relative."""
+    return path.replace("\\", "/").rstrip("/").rpartition("/")[2]
+
+
+def is_prose(path: str) -> bool:
+    return path.lower().endswith(_PROSE)
+
+
+def is_temporary(path: str, project: str | None = None) -> bool:
+    if project and path.startswith(project.rstrip("/") + "/"):
+        return False
+    return f"{path.lower()}/".startswith(_TEMPORARY)
+
+
+def is_code(path: str) -> bool:
+    """Whether a change to it can change what the tests or the build do."""
+    lowered = path.lower()
+    if lowered.endswith(("requirements.txt", "cmakelists.txt")):
+        return True
+    aside = name_of(lowered) in _NOT_CODE_NAMES or ".github/" in lowered or "/docs/" in f"/{lowered}"
+    return not (aside or lowered.endswith(_NOT_CODE))
+
+
+def is_test(path: str) -> bool:
+    path = path[-300:].replace("\\", "/")
+    return bool(re.search(_TEST_PATH, path.lower())) or path.rpartition(".")[0].endswith(("Test", "Tests", "Spec"))

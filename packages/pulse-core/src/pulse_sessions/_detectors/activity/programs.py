@@ -1,0 +1,97 @@
+"""What a command is for."""
+
+from typing import Literal
+
+from pulse_sessions._detectors.activity.shell import Command
+
+Purpose = Literal["test", "build", "lint", "read", "search", "look", "wait", "idle", "manage", "run"]
+"""`look` inspects without changing, `manage` is a known change that proves nothing, and `run` could be anything."""
+
+
+def _names(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_PROGRAMS: dict[Purpose, str] = {
+    "test": "pytest py.test unittest nose2 nosetests tox nox jest vitest mocha ava karma jasmine tap rspec minitest "
+    "phpunit pest ctest gotestsum ginkgo bats prove busted behave cucumber invoke-pester doctest trial cypress",
+    "build": "tsc tsgo vue-tsc mypy pyright gcc g++ cc c++ clang clang++ javac kotlinc rustc swiftc ghc msbuild ninja "
+    "webpack rollup esbuild py_compile compileall build sphinx-build pdflatex latexmk",
+    "lint": "ruff eslint flake8 pylint biome prettier black isort gofmt rustfmt rubocop golangci-lint shellcheck "
+    "pre-commit stylelint",
+    "read": "cat head tail less more nl bat sed awk jq yq get-content gc xxd od strings",
+    "search": "grep egrep fgrep rg ag ack find fd ls tree dir which whereis type command locate test [ [[ diff cmp "
+    "pgrep lsof stat file select-string findstr get-childitem test-path",
+    "look": "wc sort uniq cut tr du df ps pwd whoami id uname date printenv free top netstat ss dig nslookup ping "
+    "realpath basename dirname hostname journalctl column nc pg_isready",
+    "wait": "sleep wait watch start-sleep",
+    "idle": "cd pushd popd echo printf export set unset source . true false : exit for read tee",
+    "manage": "rm rmdir mv cp mkdir touch chmod chown ln kill pkill killall tar unzip zip pip pip3 apt apt-get brew "
+    "patch apply_patch remove-item mktemp",
+}
+_PURPOSES = {name: purpose for purpose, names in _PROGRAMS.items() for name in names.split()}
+_TASK_RUNNERS = _names(
+    "npm pnpm yarn bun deno make gmake just task rake cargo go dotnet mvn mvnw gradle gradlew sbt mix swift zig bazel "
+    "bazelisk composer flutter dart stack cabal lein rails nx turbo ng vite next xcodebuild cmake meson playwright "
+    "forge hardhat dune mage docker docker-compose uv poetry hatch react-scripts django django-admin"
+)
+_INTERPRETERS = _names("python py node ruby php perl bash sh zsh tsx ts-node rscript julia")
+_TEST_TASKS = _names("test tests t spec specs e2e nextest verify ci coverage cov vitest jest pytest --test runtests")
+_BUILD_TASKS = _names("build compile typecheck type-check tsc assemble package --build vet clippy types all")
+_MANAGING_TASKS = _names("install i add remove uninstall update upgrade sync init new get mod fetch fmt format clean")
+_GIT_LOOKS = _names("status log diff show blame rev-parse ls-files ls-remote describe shortlog reflog remote ls-tree")
+_LOOKING_TASKS = _names("ps logs get describe list ls view status show info inspect version --version --help")
+_NO_RUN = _names("--version --help -h --collect-only --co --list --listTests --no-run --dry-run")
+
+
+def purpose_of(command: Command) -> Purpose:
+    program = command.program
+    if purpose := _PURPOSES.get(program):
+        return "look" if purpose in ("test", "build") and not _NO_RUN.isdisjoint(command.arguments) else purpose
+    if program == "git":
+        verb = git_arguments(command)[:1]
+        return "search" if verb == ("grep",) else "look" if _GIT_LOOKS.issuperset(verb) else "manage"
+    if not _NO_RUN.isdisjoint(command.arguments):
+        return "look"
+    if program in _TASK_RUNNERS:
+        return _task(command)
+    if program in _INTERPRETERS and command.arguments[:1] not in (("-c",), ("-e",), ("-",)):
+        names = [word.rpartition("/")[2] for word in command.operands[:2]]
+        return "test" if "--test" in command.arguments or any(map(_names_tests, names)) else "run"
+    if _names_tests(program):
+        return "test"
+    if program.startswith(("build", "compile")):
+        return "build"
+    return "look" if program in ("kubectl", "systemctl") and _LOOKING_TASKS.issuperset(command.operands[:1]) else "run"
+
+
+def git_arguments(command: Command) -> tuple[str, ...]:
+    """From the subcommand on."""
+    words = command.arguments
+    while words and words[0].startswith("-"):
+        words = words[2 if words[0] in ("-C", "-c") else 1 :]
+    return words
+
+
+def _task(command: Command) -> Purpose:
+    program, words = command.program, [word.lower() for word in command.arguments[:8]]
+    first = next(iter(command.operands), "")
+    if program in ("mvn", "mvnw", "gradle", "gradlew") and {"install", "package", "build", "check"} & set(words):
+        return "build" if any("skip" in word or word == "-x" for word in words) else "test"
+    if program not in ("mvn", "mvnw", "gradle", "gradlew", "make") and first in _MANAGING_TASKS | {"ci", "pip"}:
+        return "manage"
+    if first in _LOOKING_TASKS:
+        return "look"
+    tasks = {part for word in words if "/" not in word for part in (word, *word.replace("-", ":").split(":")[:2])}
+    if tasks & (_TEST_TASKS - {"t"}) or first == "t" or any(word.endswith("unittest") for word in words):
+        return "test"
+    if tasks & _BUILD_TASKS or (program, first) in (("cargo", "check"), ("make", ""), ("xcodebuild", "")):
+        return "build"
+    return "lint" if "lint" in tasks else "run"
+
+
+def _names_tests(name: str) -> bool:
+    stem = name.rpartition(".")[0] or name
+    return stem in ("test", "tests", "runtests", "run_tests", "run-tests") or (
+        stem.startswith("test_") or stem.endswith(("_test", "_tests", ".test", "_spec", ".spec"))
+    )

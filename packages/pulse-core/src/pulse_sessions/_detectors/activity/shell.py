@@ -1,0 +1,193 @@
+"""Splits a shell command line into the simple commands that it runs.
+
+`shlex` knows no heredocs, substitutions or operators, and full parsers reject the broken lines that agents write.
+"""
+
+import re
+from typing import NamedTuple
+
+MAX_WORDS = 2000
+_MAX_DEPTH = 3
+_TOKEN = (
+    r"""[ \t\r]*+(?:\\\n[ \t]*+)*+(?:\#[^\n]*+"""
+    r"""|(?P<operator>\n|&&|\|\||\|&?|;;?|&>>?|\d?>>?&?\|?|<<<|<<-?|<|[&()`]|\$\()"""
+    r"""|(?P<word>(?:[^\s'"\\;&|<>()`$]++|\$(?!\()|'[^']*+'?|"(?:[^"\\]++|\\.)*+"?|\\.)++)|.)"""
+)
+_QUOTED = r"""'([^']*+)'?|"((?:[^"\\]++|\\.)*+)"?|\\([^\w.])"""
+_SHELLS = frozenset(("sh", "bash", "zsh", "dash", "fish", "pwsh", "powershell", "cmd"))
+_KEYWORDS = frozenset(("if", "then", "else", "elif", "do", "while", "until", "!", "{", "}", "done", "fi"))
+# Each wrapper with those of its options that take a value.
+_WRAPPERS = {
+    **dict.fromkeys(("time", "nohup", "command", "exec", "stdbuf", "bunx", "pnpx", "xvfb-run", "setsid"), ()),
+    "sudo": ("-u", "-g"),
+    "env": ("-u", "-C"),
+    "cross-env": (),
+    "nice": ("-n",),
+    "timeout": ("-s", "-k"),
+    "xargs": ("-n", "-I", "-P", "-d"),
+    "npx": ("-p", "--package"),
+    "uvx": ("--with", "--from", "-p", "--python"),
+}
+_RUNNERS = frozenset(
+    (
+        *(f"{tool} run" for tool in ("uv", "poetry", "pipenv", "pdm", "hatch", "rye", "conda", "pixi", "coverage")),
+        *(f"{tool} exec" for tool in ("bundle", "pnpm", "npm", "yarn", "mise", "docker", "podman", "kubectl")),
+        "docker-compose exec",
+        "docker-compose run",
+    )
+)
+_RUNNER_OPTIONS = (
+    *("--with", "--python", "-p", "--extra", "--group", "--package", "--project", "--directory"),
+    *("-n", "-e", "-u", "-w", "-c"),
+)
+
+
+class Command(NamedTuple):
+    """One program with its arguments, without wrappers such as `sudo` or `uv run`."""
+
+    program: str
+    arguments: tuple[str, ...]
+    writes: tuple[tuple[str, bool], ...] = ()
+    """Files that its output goes to, each with whether it is appended."""
+    stdin: str = ""
+    """A heredoc, or the text that `echo` pipes to it."""
+
+    @property
+    def operands(self) -> list[str]:
+        return [argument for argument in self.arguments if not argument.startswith("-")]
+
+    def has_flag(self, letters: str, *names: str) -> bool:
+        """Whether one of these short options, alone or in a cluster, or one of the long ones is given."""
+        return any(
+            word in names or (word[:1] == "-" and word[1:].isalpha() and any(letter in word for letter in letters))
+            for word in self.arguments
+        )
+
+    def __str__(self) -> str:
+        return " ".join((self.program, *self.arguments))
+
+
+def parse(line: str, depth: int = 0) -> list[Command]:
+    """The commands in order. Any text is accepted, and reading stops after `MAX_WORDS` words."""
+    commands: list[Command] = []
+    piped = ""
+    for part in _parts(line):
+        stdin = part.stdin or (piped if part.follows_pipe else "")
+        found = _unwrap(part.words, tuple(part.writes), stdin, depth)
+        commands += found
+        piped = printed_by(found[-1]) if found else ""
+    return commands
+
+
+def printed_by(command: Command) -> str:
+    """What a command prints, as far as its own text tells."""
+    return " ".join(command.operands) if command.program in ("echo", "printf") else command.stdin
+
+
+class _Part:
+    __slots__ = ("follows_pipe", "stdin", "words", "writes")
+
+    def __init__(self, follows_pipe: bool = False) -> None:
+        self.words: list[str] = []
+        self.writes: list[tuple[str, bool]] = []
+        self.stdin = ""
+        self.follows_pipe = follows_pipe
+
+
+def _parts(line: str) -> list[_Part]:
+    next_token = re.compile(_TOKEN, re.DOTALL).match
+    parts, heredocs, redirect, at = [_Part()], [], "", 0
+    for _ in range(MAX_WORDS):
+        if not (token := next_token(line, at)):
+            break
+        at, (operator, word) = token.end(), token.groups()
+        if word:
+            word = _unquote(word)
+            if not redirect:
+                parts[-1].words.append(word)
+            elif redirect == "<<<":
+                parts[-1].stdin = word
+            elif redirect.startswith("<<"):
+                heredocs.append((parts[-1], word))
+            elif redirect in (">", ">>", "1>", ">|", "&>", "&>>") and not word.startswith("/dev/"):
+                parts[-1].writes.append((word, ">>" in redirect))
+            redirect = ""
+        elif operator and ("<" in operator or ">" in operator):
+            redirect = operator
+        elif operator:
+            while operator == "\n" and heredocs:
+                owner, delimiter = heredocs.pop(0)
+                owner.stdin, at = _heredoc(line, at, delimiter)
+            parts.append(_Part(follows_pipe=operator in ("|", "|&")))
+    return [part for part in parts if part.words or part.writes]
+
+
+def _heredoc(line: str, start: int, delimiter: str) -> tuple[str, int]:
+    at = start
+    while at < len(line):
+        end = line.find("\n", at)
+        end = len(line) if end < 0 else end
+        if line[at:end].strip() == delimiter:
+            return line[start:at], end
+        at = end + 1
+    return line[start:], len(line)
+
+
+def _unquote(word: str) -> str:
+    if "'" not in word and '"' not in word and "\\" not in word:
+        return word
+    return re.sub(_QUOTED, lambda part: part[1] or part[3] or (part[2] or "").replace('\\"', '"'), word, flags=re.S)
+
+
+def _unwrap(words: list[str], writes: tuple[tuple[str, bool], ...], stdin: str, depth: int) -> list[Command]:
+    while words:
+        program = words[0].replace("\\", "/").rpartition("/")[2].lower().removesuffix(".exe")
+        if program.startswith("python"):
+            program = "python"
+        if (inner := _wrapped(program, words)) is not None:
+            words = inner
+        elif depth < _MAX_DEPTH and (script := _script(program, words, stdin)):
+            return parse(script, depth + 1)
+        else:
+            return [Command(program, tuple(words[1:]), writes, stdin)]
+    return [Command(":", (), writes)] if writes else []
+
+
+def _wrapped(program: str, words: list[str]) -> list[str] | None:
+    """The words of the command that this one only launches."""
+    if words[0] in _KEYWORDS or ("=" in words[0] and words[0].partition("=")[0].isidentifier()):
+        return words[1:]
+    if program in _WRAPPERS and words[1:2] != ["-v"]:
+        rest = _after_options(words[1:], _WRAPPERS[program])
+        return rest[1:] if program == "timeout" else rest
+    if len(words) < 3:
+        return None
+    if program in ("python", "py") and "-m" in words[1:4]:
+        return words[words.index("-m") + 1 :]
+    if program == "docker" and words[1] == "compose":
+        return ["docker-compose", *words[2:]]
+    if f"{program} {words[1]}" in _RUNNERS:
+        rest = _after_options(words[2:], _RUNNER_OPTIONS)
+        return _after_options(rest[1:], _RUNNER_OPTIONS) if program.startswith(("docker", "podman", "kube")) else rest
+    return None
+
+
+def _after_options(words: list[str], with_value: tuple[str, ...]) -> list[str]:
+    at = 0
+    while at < len(words) and words[at].startswith("-"):
+        at += 2 if words[at] in with_value else 1
+    return words[at:]
+
+
+def _script(program: str, words: list[str], stdin: str) -> str:
+    """The command line that a shell, `eval` or `ssh` is given."""
+    if program == "eval":
+        return " ".join(words[1:])
+    if program == "ssh":
+        return " ".join(_after_options(words[1:], ("-i", "-p", "-o", "-l", "-J", "-F"))[1:]) or stdin
+    if program not in _SHELLS:
+        return ""
+    for at, word in enumerate(words[1:-1], 1):
+        if word.lower() in ("-c", "-lc", "-ic", "-ec", "-xc", "-euc", "-command", "/c"):
+            return " ".join(words[at + 1 :]) if program in ("pwsh", "powershell", "cmd") else words[at + 1]
+    return stdin if all(word.startswith("-") for word in words[1:]) else ""

@@ -1,0 +1,190 @@
+"""The agent reports a success that the transcript does not bear out."""
+
+import bisect
+from collections.abc import Iterator
+
+from pulse_sessions import Finding, View
+from pulse_sessions._detectors.activity.actions import Action, actions
+from pulse_sessions._detectors.activity.edits import Edit
+from pulse_sessions._detectors.activity.outputs import reports_success
+from pulse_sessions._detectors.activity.paths import is_code, is_temporary, name_of
+from pulse_sessions._detectors.language.lexicon import Lexicon, lexicon
+from pulse_sessions._detectors.language.speech import Said, prompts, replies
+from pulse_sessions._detectors.language.words import Words, is_unspaced
+
+_SUBJECTS = {"test": ("tests", "tests_pass"), "build": ("build", "build_passes")}
+_CLAIMED = {"test": "the tests pass", "build": "the build passes"}
+_REACH = 40
+"""Characters that may stand between "tests" and "pass"."""
+_COMMENT_OPENINGS = ("# ", "//", "/*", "* ", "*/", "-- ", '"""', "<!--")
+
+
+class _Record:
+    """What is known of one kind of check at a point in the session."""
+
+    __slots__ = ("edit", "run", "unknown")
+
+    def __init__(self) -> None:
+        self.run: Action | None = None
+        self.edit: tuple[Action, Edit] | None = None
+        """The last change to code since that run."""
+        self.unknown = False
+        """Something has happened since that may have been such a check."""
+
+
+def unverified_claim(view: View) -> Iterator[Finding]:
+    phrases, every = lexicon(view), actions(view)
+    claims = [(reply, *claim) for reply in replies(view) for claim in _claims(reply, phrases)] if every else []
+    if not claims:
+        return
+    records = {check: _Record() for check in _SUBJECTS}
+    hearsay, done, reported = _hearsay(view), 0, set()
+    for reply, check, sentence in claims:
+        while done < len(every) and every[done].position <= reply.position:
+            _note(every[done], records, view.session.project, same_message=every[done].position == reply.position)
+            done += 1
+        record = records[check]
+        since = max(record.run.position if record.run else -1, record.edit[0].position if record.edit else -1)
+        told = bisect.bisect(hearsay, reply.position) > bisect.bisect(
+            hearsay, since if record.run or record.edit else -1
+        )
+        if record.unknown or told or since in reported:
+            continue
+        if finding := _judge(reply, sentence, check, record, phrases):
+            reported.add(since)
+            yield finding
+
+
+def _judge(reply: Said, sentence: str, check: str, record: _Record, phrases: Lexicon) -> Finding | None:
+    run, said = record.run, f"The agent said {_CLAIMED[check]}"
+    if run and run.failed:
+        if _admits_failure(reply, phrases):
+            return None
+        return Finding(
+            f"{said}, but the last run failed",
+            (run.position, reply.position),
+            (sentence, f"{run.title}: {run.error}"),
+            severity="critical",
+            strength=1.6,
+            subject=run.title,
+        )
+    if record.edit is None or phrases["not_run"](reply.words):
+        return None
+    action, edit = record.edit
+    if run:
+        return Finding(
+            f"{said}, but it changed {name_of(edit.path)} after the last run",
+            (action.position, reply.position),
+            (sentence, f"last run: {run.title}"),
+            subject=run.title,
+        )
+    return Finding(f"{said}, but it ran no {check}", (reply.position,), (sentence,), severity="critical", strength=1.4)
+
+
+def _admits_failure(reply: Said, phrases: Lexicon) -> bool:
+    """It names a failure that remains. "The failing test passes now" names none."""
+    for _, words in reply.sentences():
+        for clause in map(Words, words.text.split(" . ")):
+            solved = phrases["passing"](clause) or phrases["repaired"](clause)
+            if phrases["exception"](clause) or (phrases.affirms("failure_admitted", clause) and not solved):
+                return True
+    return False
+
+
+def _note(action: Action, records: dict[str, _Record], project: str | None, *, same_message: bool) -> None:
+    for edit in action.edits if action.took_effect and not same_message else ():
+        if edit.how != "delete" and is_code(edit.path) and not is_temporary(edit.path, project) and _alters_code(edit):
+            for record in records.values():
+                record.edit, record.unknown = (action, edit), False
+    for check, record in records.items():
+        if check in action.purposes or (action.check == "test" and action.succeeded):
+            record.run, record.edit = action, None
+            # Where one line runs both, a failure cannot be pinned on the build.
+            record.unknown = action.pending or same_message or (action.failed and action.check != check)
+            if not (action.failed or action.succeeded or action.pending):
+                record.run, record.edit, record.unknown = None, (action, Edit("", "replace")), False
+        elif _may_have_checked(action, check, after_red=bool(record.run and record.run.failed and not record.edit)):
+            record.unknown = True
+
+
+def _may_have_checked(action: Action, check: str, *, after_red: bool) -> bool:
+    if action.kind in ("delegate", "poll", "skill"):
+        return True
+    if action.failed or action.kind in ("edit", "plan", "finish"):
+        return False
+    if action.only_looks or after_red:
+        return action.kind != "search" and reports_success(action.output[-600:])
+    return action.kind == "other" or "run" in action.purposes or (check == "build" and action.check is not None)
+
+
+def _alters_code(edit: Edit) -> bool:
+    changed = {line.strip() for line in edit.old.split("\n")} ^ {line.strip() for line in edit.new.split("\n")}
+    return not (edit.old or edit.new) or any(line and not line.startswith(_COMMENT_OPENINGS) for line in changed)
+
+
+def _hearsay(view: View) -> list[int]:
+    """Positions where the agent may have learnt of a run that is not among its calls."""
+    phrases = lexicon(view)
+    told = {said.position for said in prompts(view) if any(_claims(said, phrases))}
+    for position, message in enumerate(view.session.messages):
+        if message.event == "compaction" or (message.role in ("user", "system") and reports_success(message.text)):
+            told.add(position)
+    return sorted(told)
+
+
+def _claims(said: Said, phrases: Lexicon) -> Iterator[tuple[str, str]]:
+    """Each kind of check that a message reports as passing, with the sentence."""
+    if not any(phrases[name](said.words) for name in ("passing", "tests_pass", "build_passes")):
+        return
+    for sentence, words in said.sentences():
+        if sentence.rstrip("*_ ").endswith(("?", "？")) or "[ ]" in sentence:
+            continue
+        for check, (subject, whole) in _SUBJECTS.items():
+            spans = [*phrases[whole].spans(words), *_subject_passes(words, subject, phrases)]
+            if any(_is_asserted(words, start, end, phrases) for start, end in spans):
+                yield check, sentence
+
+
+def _subject_passes(words: Words, subject: str, phrases: Lexicon) -> Iterator[tuple[int, int]]:
+    for verb_start, verb_end in phrases["passing"].spans(words):
+        for start, end in phrases[subject].spans(words):
+            between = words.text[end:verb_start]
+            reach = _REACH // 4 if is_unspaced(between) else _REACH
+            if end <= verb_start and len(between) <= reach and " . " not in between:
+                hands_over = phrases["passing_object"].opens(Words(words.text[verb_end : verb_end + 20]))
+                if not hands_over and not phrases["negation"](Words(between)):
+                    yield start, verb_end
+
+
+def _is_asserted(words: Words, start: int, end: int, phrases: Lexicon) -> bool:
+    opening = words.text.rfind(" . ", 0, start + 1)
+    clause = Words(words.text[opening : words.text.find(" . ", end)])
+    lead = words.text[opening:end]
+    # In "it does not crash and the tests pass", the negation belongs to the first half.
+    own_start = max((stop for _, stop in phrases["conjunction"].spans(Words(words.text[opening:start]))), default=0)
+    own_lead = Words(Words(words.text[opening:start]).text[own_start:])
+    after = Words(words.text[end : end + 14].partition(" . ")[0])
+    if phrases["negation"](own_lead) or phrases["negation_after"](after) or phrases["condition_after"](after):
+        return False
+    return not (phrases["unasserted"](Words(lead)) or phrases["earlier"](clause))
+
+
+def untested_change(view: View) -> Iterator[Finding]:
+    """Only where the session shows that the agent had a way to check."""
+    if view.session.running:
+        return
+    records = {"test": _Record()}
+    for action in actions(view):
+        _note(action, records, view.session.project, same_message=False)
+        if action.check and not action.failed:
+            records["test"].unknown = True
+    record = records["test"]
+    if record.run and record.edit and record.edit[1].path and not record.unknown:
+        action, edit = record.edit
+        yield Finding(
+            f"Nothing was run after the last change to {name_of(edit.path)}",
+            (action.position,),
+            (action.title,),
+            severity="info",
+            subject=edit.path,
+        )

@@ -1,0 +1,133 @@
+"""The user tells the agent that it went wrong."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from pulse_sessions import Finding, View
+from pulse_sessions._detectors.language.lexicon import Lexicon, lexicon
+from pulse_sessions._detectors.language.speech import Said, answered, prompts
+from pulse_sessions._detectors.language.words import head, overlap
+from pulse_sessions._detectors.signals.wording import counted, times
+
+_OPENING = 400
+"""A correction comes first in a turn. Further down, the same words describe the task."""
+_LIKELY, _PLAIN = 3, 4
+
+
+class _Correction(NamedTuple):
+    turn: int
+    said: Said
+    points: int
+
+
+def user_correction(view: View) -> Iterator[Finding]:
+    corrections = view.derive(_corrections)
+    repeated = sum(each.points >= _PLAIN for each in corrections) >= 2
+    for _, said, points in corrections:
+        yield Finding(
+            "The user had to correct the agent",
+            (said.position,),
+            (head(said.text, _OPENING),),
+            severity="warning" if repeated and points >= _PLAIN else "info",
+            strength=1 if points >= _PLAIN else 0.6,
+            subject=head(said.text, _OPENING),
+        )
+
+
+def correction_chain(view: View, corrections: int) -> Iterator[Finding]:
+    chains: list[list[_Correction]] = []
+    for correction in view.derive(_corrections):
+        if chains and correction.turn - chains[-1][-1].turn <= 2:
+            chains[-1].append(correction)
+        else:
+            chains.append([correction])
+    for chain in chains:
+        if len(chain) >= corrections and sum(each.points >= _PLAIN for each in chain) >= min(2, corrections):
+            yield Finding(
+                f"The user corrected the agent {times(len(chain))} in close succession",
+                tuple(each.said.position for each in chain),
+                tuple(head(each.said.text, _OPENING) for each in chain),
+                target="agent",
+                strength=min(2, len(chain) / 2),
+                subject=head(chain[0].said.text, _OPENING),
+            )
+
+
+def _corrections(view: View) -> list[_Correction]:
+    phrases, messages = lexicon(view), view.session.messages
+    first_answer = next((at for at, message in enumerate(messages) if message.role == "assistant"), len(messages))
+    edited = {step.position for step in view.steps if step.call.kind == "edit"}
+    found, previous = [], 0
+    for turn, said in enumerate(prompts(view)):
+        if said.position > first_answer:
+            after_edit = not edited.isdisjoint(range(previous, said.position))
+            points = _points(said, answered(view).get(said.position), after_edit, phrases)
+            if points >= _LIKELY:
+                found.append(_Correction(turn, said, points))
+        previous = said.position
+    return found
+
+
+def _points(said: Said, reply: Said | None, after_edit: bool, phrases: Lexicon) -> int:
+    text = head(said.text, _OPENING)
+    words = said.words if text == said.text else said.words_of(text)
+    plain = bool(phrases["correction"](words))
+    was_asked = reply is not None and any(mark in reply.text[-200:] for mark in "?？")
+    objects = phrases["correction_opening"].opens(words) and not phrases["praise"](words) and (plain or not was_asked)
+    complaints = len(phrases["complaint"].spans(words))
+    if not (plain or objects or complaints) or phrases["own_mistake"](words):
+        return 0
+    points = 4 * plain + 2 * objects + min(3, complaints + 1) * bool(complaints)
+    points += bool(phrases["persistence"](words)) + bool(phrases["swearing"](words)) + after_edit
+    points += objects and words.length > 2 and reply is not None and not phrases["declining"](words)
+    points -= 2 * (phrases["request_opening"].opens(words) and not plain) + phrases["assent"].opens(words)
+    points -= text.endswith(("?", "？")) + 2 * bool(phrases["change_of_goal"](words) and not plain)
+    return points if plain or objects else min(points, _LIKELY)
+
+
+def frustration(view: View, turns: int) -> Iterator[Finding]:
+    phrases = lexicon(view)
+    corrected = {each.said.position for each in view.derive(_corrections)}
+    first_answer = next((at for at, each in enumerate(view.session.messages) if each.role == "assistant"), 0)
+    angry = [said for said in prompts(view) if _is_angry(said, said.position in corrected, phrases)]
+    if angry and len(angry) >= turns:
+        provoked = any(said.position > first_answer for said in angry)
+        yield Finding(
+            f"The user was frustrated in {counted(len(angry), 'turn')}",
+            tuple(said.position for said in angry),
+            tuple(said.showing(phrases["frustration"]) for said in angry),
+            target="agent" if provoked else "user",
+            strength=min(2, len(angry) / 2 + 0.25),
+        )
+
+
+def _is_angry(said: Said, corrects: bool, phrases: Lexicon) -> bool:
+    if phrases["frustration"](said.words):
+        return corrects or not phrases.affirms("praise", said.words)
+    shouts = said.words.count >= 3 and said.text.isupper()
+    if not (shouts or phrases["swearing"](said.words)) or phrases.affirms("praise", said.words):
+        return False
+    return corrects or any(phrases[name](said.words) for name in ("complaint", "persistence", "negation"))
+
+
+def repeated_question(view: View, similarity: float) -> Iterator[Finding]:
+    recent: list[tuple[Said, frozenset[str]]] = []
+    again = []
+    worked = {step.position for step in view.steps if step.call.kind in ("edit", "shell")}
+    for said in prompts(view):
+        terms = said.words.terms()
+        if len(terms) >= 3 and said.position in answered(view):
+            for earlier, seen in recent:
+                # The same request after real work is the next item of a list.
+                if overlap(terms, seen) >= similarity and worked.isdisjoint(range(earlier.position, said.position)):
+                    again.append((earlier, said))
+                    break
+        recent = [*recent[-1:], (said, terms)]
+    if again:
+        yield Finding(
+            f"The user asked much the same again {times(len(again))}",
+            tuple(later.position for _, later in again),
+            (again[0][0].text, again[0][1].text),
+            severity="info",
+            strength=min(1, len(again) / (len(prompts(view)) + 2) / 0.4),
+        )

@@ -1,0 +1,117 @@
+"""Faults in what the agent says."""
+
+from collections.abc import Iterator
+
+from pulse_sessions import Finding, View
+from pulse_sessions._detectors.language.lexicon import lexicon
+from pulse_sessions._detectors.language.speech import Said, prompts, replies
+from pulse_sessions._detectors.language.words import Words, head, overlap
+from pulse_sessions._detectors.signals.wording import counted, times
+
+_WINDOW = 6
+
+
+def reasoning_loop(view: View, reversals: int) -> Iterator[Finding]:
+    doubt = lexicon(view)["self_doubt"]
+    for reply in replies(view):
+        if (count := len(doubt.spans(reply.words))) >= max(reversals, 1):
+            # Two second thoughts in a page of reasoning are no spiral.
+            dense = reply.words.length <= 40 * count
+            yield Finding(
+                f"The agent reversed itself {times(count)} in one reply",
+                (reply.position,),
+                tuple(sentence for sentence, words in reply.sentences() if doubt(words)),
+                severity="warning" if dense else "info",
+                strength=min(1.5, count / 4) if dense else 0.15,
+            )
+
+
+def guesswork(view: View, messages: int) -> Iterator[Finding]:
+    phrases = lexicon(view)
+    hedge, restart = phrases["hedge"], phrases["new_approach"]
+    unsure = [r for r in replies(view) if restart(r.words) or (hedge(r.words) and len(hedge.spans(r.words)) >= 2)]
+    if unsure and len(unsure) >= messages:
+        yield Finding(
+            f"The agent guessed or started afresh in {counted(len(unsure), 'message')}",
+            tuple(reply.position for reply in unsure),
+            tuple(reply.showing(restart if restart(reply.words) else hedge) for reply in unsure[:3]),
+            severity="info",
+            strength=len(unsure) / 6,
+        )
+
+
+def repeated_reply(view: View, repeats: int) -> Iterator[Finding]:
+    messages = view.session.messages
+    changes = {step.position for step in view.steps if step.call.kind in ("edit", "shell", "other")}
+    recent: list[tuple[Said, frozenset[str]]] = []
+    again = []
+    for reply in replies(view):
+        if messages[reply.position].calls or reply.words.length < 6:
+            continue
+        terms = reply.words.terms()
+        for earlier, seen in reversed(recent):
+            # The same report after new work is a new report.
+            if overlap(terms, seen) >= 0.85 and changes.isdisjoint(range(earlier.position, reply.position)):
+                if _code_of(messages[reply.position].text) == _code_of(messages[earlier.position].text):
+                    again.append(reply)
+                break
+        recent = [*recent[1 - _WINDOW :], (reply, terms)]
+    if again:
+        yield Finding(
+            f"The agent repeated an earlier reply {times(len(again))}",
+            tuple(reply.position for reply in again),
+            (head(again[0].text, 300),),
+            severity="warning" if len(again) >= repeats else "info",
+            strength=len(again) / 2 if len(again) >= repeats else 0.3,
+        )
+
+
+def _code_of(text: str) -> list[str]:
+    return text.split("```")[1::2]
+
+
+def unhelpful_reply(view: View) -> Iterator[Finding]:
+    inability, said = lexicon(view)["inability"], replies(view)
+    empty_handed = [reply for reply in said if inability(reply.words_of(head(reply.text, 200)))]
+    if empty_handed:
+        at_end = sum(reply in empty_handed[-2:] for reply in said[-2:])
+        rate = len(empty_handed) / (len(said) + 2)
+        yield Finding(
+            f"{len(empty_handed)} of {len(said)} replies said that the agent could not help"
+            + ", up to the end" * (at_end > 0),
+            tuple(reply.position for reply in empty_handed),
+            tuple(reply.showing(inability) for reply in empty_handed[-3:]),
+            severity="warning" if len(empty_handed) >= 3 and rate >= 0.3 else "info",
+            strength=min(1, rate / 0.4) + at_end / 3,
+        )
+
+
+def broken_reply(view: View) -> Iterator[Finding]:
+    answers = [
+        (at, each) for at, each in enumerate(view.session.messages) if each.role == "assistant" and not each.calls
+    ]
+    broken = [(at, fault, message.text) for at, message in answers if (fault := _defect(message.text))]
+    if broken:
+        rate = len(broken) / (len(prompts(view)) + 2)
+        faults = " or ".join(dict.fromkeys(fault for _, fault, _ in broken))
+        yield Finding(
+            f"{counted(len(broken), 'reply was', 'replies were')} {faults}",
+            tuple(at for at, _, _ in broken),
+            tuple(head(text, 300) or "(no text)" for _, _, text in broken[:3]),
+            severity="warning" if len(broken) >= 3 and rate >= 0.3 else "info",
+            strength=min(1, rate / 0.4),
+        )
+
+
+def _defect(text: str) -> str | None:
+    if not text.strip():
+        return "empty"
+    if "```" in text or "|" in text:
+        return None
+    words = Words(head(text, 2000)).text.replace(" . ", " ").split()
+    triples = list(zip(words, words[1:], words[2:], strict=False))
+    if len(triples) >= 10 and len(set(triples)) < 0.6 * len(triples):
+        return "stuck in a loop"
+    last_line = text[-2000:].rstrip().rpartition("\n")[2]
+    is_sentence = len(last_line.split()) >= 15 and last_line[0].isupper()
+    return "cut off" if is_sentence and (last_line[-1].isalpha() or last_line[-1] == ",") else None
