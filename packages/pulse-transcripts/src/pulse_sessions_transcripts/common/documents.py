@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import orjson
-from pulse_sessions import PulseError
 from pulse_sessions.loading import Source, parse_json
 
 _ONE_A_LINE = re.compile(rb'\s*+\{\s?"[^\n]*+(?:\s*+\Z|(?<!\[)(?<!\[\r)\s++(?<=\n)\{)')
@@ -24,7 +23,7 @@ def documents(source: Source) -> Iterator[dict[str, Any]]:
             else:
                 source.skip("value that is no JSON object")
     if is_empty and source.skipped:
-        raise PulseError("not valid JSON; it may have been cut off")
+        source.document()  # Raises, with the place where the JSON goes wrong.
 
 
 def _values(source: Source) -> Iterator[Any]:

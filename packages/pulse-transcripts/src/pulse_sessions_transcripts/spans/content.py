@@ -185,10 +185,12 @@ def _answer(result: Record) -> Said:
 
 
 def tool_output(value: object) -> tuple[str, bool]:
-    """A result's text, out of its MCP or shell envelope, and whether that says it failed."""
+    """A result's text, out of its MCP, LangChain or shell envelope, and whether that says it failed."""
     envelope = as_mapping(parsed(value))
     if "isError" in envelope:
         return as_text(envelope.get("content")), envelope["isError"] is True
+    if "tool_call_id" in (message := _inner(envelope, "data", "kwargs") or envelope) and "content" in message:
+        return as_text(message["content"]), message.get("status") == "error"
     if "stdout" in envelope and not {"exit_code", "error"} & envelope.keys():
         return as_text([envelope["stdout"], envelope.get("stderr")]), False
     return as_text(value) or (str(value) if value else ""), False

@@ -10,7 +10,7 @@ _CONTAINERS = frozenset(name.encode() for name in CONTAINERS)
 _SURE = frozenset({b"resourceSpans", b"resource_spans", b"scopeSpans", b"instrumentationLibrarySpans"})
 _SPAN_IDS = frozenset({b"spanId", b"spanID", b"span_id", b"context.span_id"})
 _OF_TRANSCRIPTS = frozenset({b"messages", b"role", b"parentUuid", b"payload"})
-_HINTS = (b'Spans"', b'"span', b'span_id"', b'"gen_ai.', b'"openinference.', b'"llm.')
+_HINTS = (b"resourceSpans", b"spanI", b"span_id", b"gen_ai.", b"openinference.", b"put_messages")
 
 
 def sniff_otel(head: bytes) -> bool:
