@@ -3,8 +3,11 @@
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import pytest
+from pulse_sessions import Detector, Finding, Registry
+from pulse_sessions.__main__ import main
 
 
 class ModelServer(ThreadingHTTPServer):
@@ -67,3 +70,63 @@ def server(home, monkeypatch):
         server.closing.set()
         server.shutdown()
         thread.join()
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs `pulse` in this process, since importing the openai library anew takes a second."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main(list(map(str, arguments)))
+        out, err = capsys.readouterr()
+        return SimpleNamespace(code=stop.value.code, out=out, err=err, json=lambda: json.loads(out))
+
+    return run
+
+
+@pytest.fixture
+def write_chat(home):
+    """Writes a session in which the user and the agent take turns."""
+
+    def write(name, *texts):
+        path = home / name
+        path.parent.mkdir(exist_ok=True)
+        messages = [{"role": ("user", "assistant")[i % 2], "content": text} for i, text in enumerate(texts)]
+        path.write_text(json.dumps(messages), "utf-8")
+        return path
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def reply():
+    """A judge's reply. Each verdict is "no" unless given as `(finding, penalty, evidence)`, or None to leave it out."""
+
+    def build(**given):
+        names = ("goal_completion", "context_retention", "correction_quality", "hallucination")
+        verdicts = [
+            dict(zip(("signal", "finding", "penalty", "evidence"), (name, *verdict), strict=True))
+            for name, verdict in (dict.fromkeys(names, ("no", 0, [])) | given).items()
+            if verdict
+        ]
+        return json.dumps({"prompt_version": "v2", "verdicts": verdicts})
+
+    return build
+
+
+@pytest.fixture
+def marker_detectors(monkeypatch):
+    """Swaps the detectors for two that fire on a marker, so that tuning the real ones changes no test here."""
+
+    def detector(name, marker):
+        def detect(view):
+            for position, message in enumerate(view.session.messages):
+                if marker in message.text:
+                    yield Finding(f"Found {marker}", (position,), (marker,))
+
+        return Detector(name=name, detect=detect, target="agent", penalty=10, summary="", advice="")
+
+    detectors = [detector("premature_stop", "STOPPED-EARLY"), detector("correction_chain", "WRONG-AGAIN")]
+    monkeypatch.setattr(Registry, "detectors", property(lambda _: {each.name: each for each in detectors}))

@@ -296,7 +296,7 @@ class Client:
                 model=self.endpoint.model,
                 input_tokens=sent,
                 output_tokens=written,
-                cost_usd=float(cost) if type(cost) in (int, float) and 0 <= cost < 1e6 else None,
+                cost_usd=float(cost) if isinstance(cost, int | float) and 0 <= cost < 1e6 else None,
             ),
             usage_estimated=is_estimated,
         )
