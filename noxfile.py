@@ -116,6 +116,14 @@ def heavy(session: nox.Session) -> None:
 
 
 @nox.session
+def llama(session: nox.Session) -> None:
+    """The judge's whole path against real llama.cpp, without the other heavy programs."""
+    sync(session)
+    session.run("bash", ".ci/heavy/llama.sh", external=True)
+    session.run("pytest", "-q", "-m", "heavy", "packages/pulse-judge", env={"PULSE_TEST_REQUIRE": "1"})
+
+
+@nox.session
 def bench(session: nox.Session) -> None:
     """Benchmarks, as ratios to a baseline in the same run: nox -s bench [-- NAME [ARGUMENTS]]."""
     sync(session)
