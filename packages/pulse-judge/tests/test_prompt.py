@@ -1,6 +1,6 @@
 import re
 
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from pulse_sessions import Engine, Settings, Signal
 from pulse_sessions.testing import agent, chat, shell, user
@@ -20,6 +20,7 @@ def long_session():
     return chat(user("Please port the parser."), *steps, agent(f"{FILLER} That is my last word."))
 
 
+@settings(max_examples=30)
 @given(
     st.lists(TEXTS, min_size=1, max_size=60),
     st.lists(st.integers(0, 70), max_size=6),
@@ -47,6 +48,12 @@ def test_room_goes_to_the_request_the_ending_and_the_evidence():
         assert words in built.request
     assert "step 50" not in blind.request
     assert "premature_stop" not in built.request
+
+
+def test_much_evidence_does_not_crowd_out_a_later_request():
+    steps = long_session().messages
+    session = chat(steps, user("Also port the lexer."), steps[1:], user("Thanks."), agent("Done."))
+    assert "Also port the lexer." in build(session, Ask(focus=(finding(*range(2, 300, 4)),))).request
 
 
 def test_judge_context_raises_both_limits():

@@ -11,6 +11,7 @@ from pulse_sessions.text import printable, redact
 _GAP = "[... {} messages left out ...]"
 _CUT = "[... {} chars cut ...]"
 _ENDING_MESSAGES = 4
+_FIRST_PROMPTS = 10
 _ANCHOR_CHARS = 40
 _MISSES_BEFORE_FULL = 20
 
@@ -84,13 +85,20 @@ def _by_importance(messages: Sequence[Message], focus: Sequence[Signal]) -> Iter
     backwards = range(len(messages) - 1, -1, -1)
     yield from (*prompts[:1], *replies[-1:], *prompts[-1:], *backwards[:_ENDING_MESSAGES])
     # In rounds, so that a signal with many positions cannot crowd out the others.
-    for positions in itertools.zip_longest(*(signal.messages for signal in focus)):
-        for offset in (0, -1, 1):
-            yield from (position + offset for position in positions if position is not None)
+    rounds = list(itertools.zip_longest(*(signal.messages for signal in focus)))
+    yield from _with_neighbours(rounds[:1])
+    # Later prompts change the request, and the goal cannot be judged without them.
+    yield from itertools.islice(_from_both_ends(prompts), _FIRST_PROMPTS)
+    yield from _with_neighbours(rounds[1:])
     for position in _from_both_ends(prompts):
         yield from (position, position - 1) if position and messages[position - 1].role != "system" else (position,)
     yield from (i for i in backwards if messages[i].role != "system" or messages[i].event)
     yield from backwards
+
+
+def _with_neighbours(rounds: Sequence[Sequence[int | None]]) -> Iterator[int]:
+    for positions, offset in itertools.product(rounds, (0, -1, 1)):
+        yield from (position + offset for position in positions if position is not None)
 
 
 def _from_both_ends(positions: Sequence[int]) -> Iterator[int]:
