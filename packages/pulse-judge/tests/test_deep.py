@@ -57,6 +57,7 @@ def test_the_notice_comes_before_the_call(deep, server, reply, capsys):
 def test_a_dry_run_prints_the_exact_prompt_and_sends_nothing(deep, server):
     text, shown = deep("--dry-run").out, deep("--dry-run", "--json").json()["deep"]["prompt"]
     assert not server.requests
+    assert not data_folder().exists()
     deep()
     assert shown == server.requests[0]["messages"]
     assert text == "".join(f"--- {message['role']} ---\n{message['content']}\n\n" for message in shown)

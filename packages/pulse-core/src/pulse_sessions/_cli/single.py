@@ -40,11 +40,12 @@ def score_one(
     # A named file may be anyone's, and its score should be the same on every machine.
     shown = analysis if file else personalised(analysis, engine)
     write_sinks(sinks, lambda: [shown])
-    try_to_remember(analysis)
+    if not (prompt := shown.details.get("deep", {}).get("prompt")):  # A dry run is nothing to rate or keep.
+        try_to_remember(analysis)
     if not takes_stdout(sinks):
         if as_json:
             print_json(analysis_to_json(shown))
-        elif prompt := shown.details.get("deep", {}).get("prompt"):
+        elif prompt:
             print_prompt(prompt)
         else:
             print_card(shown)

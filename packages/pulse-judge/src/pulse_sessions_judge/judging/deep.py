@@ -111,13 +111,14 @@ def _signal(verdict: Verdict, provisional: bool) -> Signal:
 
 
 def _summary(run: Run, status: str, verdicts: Mapping[str, Verdict], dropped: Sequence[Dropped]) -> str:
+    who = f"{run.endpoint.model} at {run.endpoint.base_url}"
     if status != "ok":
-        return f"Asked {run.endpoint.model}, but {_FAILURES[status]}."
+        return f"Asked {who}, but {_FAILURES[status]}."
     lost = {drop.signal for drop in dropped}
     groups: dict[str, list[str]] = {}
     for name in QUESTIONS:
         word = _WORDS[verdicts[name].finding] if name in verdicts else "dropped" if name in lost else "no answer"
         groups.setdefault(word, []).append(name)
-    return f"Judged by {run.endpoint.model}. " + " ".join(
+    return f"Judged by {who}. " + " ".join(
         f"{word.capitalize()}: {', '.join(names)}." for word, names in groups.items()
     )
