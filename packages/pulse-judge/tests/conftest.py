@@ -92,7 +92,7 @@ def write_chat(home):
 
     def write(name, *texts):
         path = home / name
-        path.parent.mkdir(exist_ok=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
         messages = [{"role": ("user", "assistant")[i % 2], "content": text} for i, text in enumerate(texts)]
         path.write_text(json.dumps(messages), "utf-8")
         return path

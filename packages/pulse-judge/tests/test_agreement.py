@@ -1,4 +1,6 @@
+import hashlib
 import json
+import re
 
 import pytest
 
@@ -129,3 +131,60 @@ def test_unusable_input_is_refused_before_any_call(cli, corpus, home, server):
     (home / "labels.csv").write_text("id,bad\nother,yes\n")
     result = cli("agreement", "--labels", "labels.csv")
     assert (result.code, "no label names a session" in result.err, server.requests) == (1, True, [])
+
+
+def test_a_session_saved_twice_as_it_grew_counts_once(cli, write_chat):
+    write_chat("corpus/s.json", *talk(1), "One more thing.")
+    write_chat("corpus/earlier/s.json", *talk(1))
+    (session,) = cli("agreement", "--dry-run", "--json").json()["sessions"]
+    assert session["coverage"]["messages"] == 7
+
+
+@pytest.fixture
+def manifest(write_chat, home):
+    def write(count, **changes):
+        members = []
+        for number in range(count):
+            file = write_chat(f"frozen/{number}.json", *talk(number))
+            stratum = "core" if number < count / 2 else "enriched"
+            digest = hashlib.sha256(file.read_bytes()).hexdigest()
+            members.append({"file": file.name, "sha256": digest, "stratum": stratum})
+        document = {"format_version": 1, "schema": "pulse-corpus-manifest/v1", "corpus": "frozen", "members": members}
+        (home / "manifest.json").write_text(json.dumps(document | changes))
+        return "manifest.json"
+
+    return write
+
+
+def test_the_worst_stratum_decides(cli, manifest, server, attentive, reply):
+    server.answers = [lambda request: reply() if re.search(r"Task [5-9]\d", str(request)) else attentive(request)]
+    result = cli("agreement", "--manifest", manifest(100), "--json")
+    outcomes = [(cell["stratum"], cell["n"], cell["outcome"]) for cell in result.json()["cells"]]
+    assert outcomes == [("core", 50, "PASS"), ("enriched", 50, "FAIL")] * 2
+    assert (result.code, result.json()["pairs"]["goal_completion"]["kappa"]) == (1, 0)
+    limited = cli("agreement", "--manifest", "manifest.json", "--limit", 4, "--json").json()
+    assert [cell["n"] for cell in limited["cells"]] == [2] * 4
+
+
+def test_a_changed_snapshot_stops_the_run_before_any_call(cli, manifest, write_chat, server):
+    manifest(4)
+    write_chat("frozen/3.json", *talk(9))
+    result = cli("agreement", "--manifest", "manifest.json")
+    assert (result.code, "3.json has changed" in result.err, server.requests) == (1, True, [])
+
+
+@pytest.mark.parametrize(
+    ("changes", "said"),
+    [
+        ({"schema": "other"}, "not a pulse-corpus-manifest/v1"),
+        ({"format_version": 2}, "newer Pulse"),
+        ({"corpus": "moved"}, "is missing"),
+        ({"members": 3}, "members"),
+        ({"members": []}, "no session"),
+        ({"members": [{"file": "../manifest.json", "sha256": "0", "stratum": "core"}]}, "not a file name"),
+        ({"members": [{"file": "0.json", "sha256": "0", "stratum": "core"}] * 2}, "twice"),
+    ],
+)
+def test_a_bad_manifest_names_the_cause(cli, manifest, changes, said):
+    result = cli("agreement", "--manifest", manifest(2, **changes))
+    assert (result.code, said in result.err) == (1, True)

@@ -13,6 +13,7 @@ from pulse_sessions.text import quote
 from pulse_sessions_judge.agreement import measure
 from pulse_sessions_judge.agreement.kappa import Cell, worst
 from pulse_sessions_judge.agreement.labels import ANY_PROBLEM, Labels, read_labels
+from pulse_sessions_judge.agreement.manifest import members_of
 from pulse_sessions_judge.agreement.report import Report, print_report
 from pulse_sessions_judge.agreement.sample import Member, sample
 from pulse_sessions_judge.judging.prompt import Ask
@@ -30,7 +31,8 @@ _BLIND = Ask()
 
 @click.command()
 @click.option("--corpus", type=click.Path(path_type=Path), help="A folder or file of sessions.  [default: corpus]")
-@click.option("--limit", type=click.IntRange(1), help="Most sessions to judge.  [default: 100]")
+@click.option("--limit", type=click.IntRange(1), help="Most sessions to judge.  [default: 100, or the whole manifest]")
+@click.option("--manifest", type=_FILE, help="Judge the members of this `pulse corpus select` manifest.")
 @click.option("--labels", "labels_file", type=_FILE, help="Also compare with your own labels (CSV or JSON Lines).")
 @click.option("--cache", type=_FILE, help="Keep verdicts in this file instead of Pulse's own.")
 @json_option
@@ -40,6 +42,7 @@ def agreement(
     /,
     corpus: Path | None,
     limit: int | None,
+    manifest: Path | None,
     labels_file: Path | None,
     cache: Path | None,
     as_json: bool,
@@ -52,12 +55,14 @@ def agreement(
     engine = app().engine()
     labels = read_labels(labels_file) if labels_file else {}
     run = Run(engine, judge_options, cache and _usable_cache(cache))
-    if (corpus := corpus or Path("corpus")).exists():
+    if manifest:
+        members = members_of(manifest, corpus, engine, limit)
+    elif (corpus := corpus or Path("corpus")).exists():
         members = sample(corpus, engine, limit or _DEFAULT_LIMIT, labels.keys())
     else:
         raise PulseError(f"there is no corpus at {corpus}; name a folder of sessions with --corpus")
     if not members:
-        raise PulseError(f"{corpus} has no session with text that is long enough to score")
+        raise PulseError(f"{manifest or corpus} has no session with text that is long enough to score")
     if labels:
         _check_labels(labels, members)
     if judge_options["dry_run"]:

@@ -29,7 +29,9 @@ def read_labels(path: Path) -> Labels:
     labels: Labels = {}
     try:
         text = decode_text(Source(path).content())
-        for place, row in _json_rows(text) if text.lstrip().startswith(("{", "[")) else _csv_rows(text):
+        for place, row in (
+            _json_rows(text) if text.lstrip().startswith(("{", "[")) or '\n{"' in text else _csv_rows(text)
+        ):
             _add(labels, place, row)
     except (PulseError, csv.Error) as error:
         raise PulseError(f"{path}: {error}") from None

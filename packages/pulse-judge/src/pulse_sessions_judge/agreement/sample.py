@@ -25,8 +25,10 @@ def sample(corpus: Path, engine: Engine, limit: int, preferred: Collection[str])
     """
     chosen: dict[str, tuple[bool, str, Member]] = {}
     with scanned([corpus], engine=engine, use_index=False) as scan:
-        scored = (analysis for analysis in scan.analyses() if analysis.status == "ok")
-        for analysis, session in sessions_of(scored, engine.registry):
+        scored = sorted((a for a in scan.analyses() if a.status == "ok"), key=lambda a: a.metrics.total_turns)
+        # Of a session that was saved more than once as it grew, the longest stands for all.
+        longest = {(analysis.session_id, analysis.prompt_hash): analysis for analysis in scored}
+        for analysis, session in sessions_of(longest.values(), engine.registry):
             if session is None or not session.has_text:
                 continue
             digest = content_hash(session)
