@@ -10,7 +10,7 @@ from pulse_sessions._engine.view import View
 from pulse_sessions._errors import CannotLook
 from pulse_sessions._live import notes
 from pulse_sessions._live.log import log, silenced
-from pulse_sessions._live.memory import anchors, is_first_time
+from pulse_sessions._live.memory import anchors, cited, is_first_time
 from pulse_sessions._model.analysis import Signal
 from pulse_sessions._model.session import Message, Session
 from pulse_sessions._settings import Settings
@@ -18,9 +18,14 @@ from pulse_sessions._settings import Settings
 Moment = Literal["mid_turn", "turn_end"]
 """`mid_turn` is just after a tool's result; `turn_end` is after the agent's last reply of a turn."""
 
-# Nothing earlier in a session can excuse these. Any other may rest on an absence: of a request, a read or a run.
+# Nothing earlier in a session can excuse these. Any other may rest on an absence, such as that of the user's request.
 _SELF_EVIDENT = frozenset(
-    {"retry_loop", "edit_thrash", "provider_error", "environment_error", "user_interrupt", "reasoning_loop"}
+    {
+        *("retry_loop", "edit_thrash", "tool_repetition", "repeated_search", "reasoning_loop"),
+        *("tool_error", "provider_error", "environment_error", "unfinished", "premature_stop"),
+        *("repeated_reply", "broken_reply", "user_interrupt", "user_correction", "correction_chain", "frustration"),
+        "unverified_claim",  # It needs a failed run or a code edit in sight, and either outdates any earlier run.
+    }
 )
 
 
@@ -78,7 +83,9 @@ def _turn_end(
         log(f"{name} failed: {reason}")
     signals = analysis.signals if analysis.status == "ok" else _warnings(view, engine, notes.TURN_END)
     start = _turn_start(session.messages)
-    new = _unsaid(_reaching(start, [signal for signal in signals if signal.severity != "info"]), session, "user")
+    # A signal without points repeats an event that another has been charged for.
+    warnings = [signal for signal in signals if signal.severity != "info" and signal.penalty]
+    new = _unsaid(_reaching(start, warnings), session, "user")
     if whole:
         new = _confirmed(new, session, whole, engine)
     claims = _reaching(start + 1, [signal for signal in new if nudge and signal.name in notes.TURN_END])
@@ -108,13 +115,18 @@ def _unsaid(signals: Sequence[Signal], session: Session, audience: str) -> list[
 
 
 def _confirmed(signals: list[Signal], tail: Session, whole: Callable[[], Session], engine: Engine) -> list[Signal]:
-    if not (doubtful := {signal.name for signal in signals} - _SELF_EVIDENT):
-        return signals
-    session = attrs.evolve(whole(), running=tail.running)
-    upheld = {
-        anchor for signal in _warnings(engine.view(session), engine, doubtful) for anchor in anchors(signal, session)
-    }
-    return [signal for signal in signals if signal.name not in doubtful or anchors(signal, tail) & upheld]
+    """The signals that hold for the whole session too, in words that are true of it."""
+    upheld: set[tuple[str, str]] = set()
+    if doubtful := {signal.name for signal in signals} - _SELF_EVIDENT:
+        with silenced("reading the whole session"):
+            session = attrs.evolve(whole(), running=tail.running)
+            found = _warnings(engine.view(session), engine, doubtful)
+            upheld = {(signal.name, anchor) for signal in found for anchor in cited(signal, session)}
+    return [
+        attrs.evolve(signal, label=notes.TAIL_LABELS.get(signal.name, signal.label))
+        for signal in signals
+        if signal.name not in doubtful or any((signal.name, anchor) in upheld for anchor in cited(signal, tail))
+    ]
 
 
 def _is_reply(message: Message) -> bool:

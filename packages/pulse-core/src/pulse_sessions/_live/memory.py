@@ -25,8 +25,11 @@ def anchors(signal: Signal, session: Session) -> set[str]:
     Positions would not do, since they shift when only a file's end is read. A problem that grows keeps some of its
     anchors, while the same mistake made afresh has none in common.
     """
-    cited = (anchor for position in signal.messages for anchor in _anchors(session.messages, position))
-    return {f"{signal.name}\0{signal.subject}\0{anchor}" for anchor in list(cited) or [""]}
+    return {f"{signal.name}\0{signal.subject}\0{anchor}" for anchor in cited(signal, session)}
+
+
+def cited(signal: Signal, session: Session) -> set[str]:
+    return {anchor for position in signal.messages for anchor in _anchors(session.messages, position)} or {""}
 
 
 def _anchors(messages: Sequence[Message], position: int) -> list[str]:

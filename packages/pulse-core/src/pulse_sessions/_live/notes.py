@@ -19,6 +19,8 @@ TURN_END = {
     "unverified_claim": "Your reply reports success, but this session shows no passing run of that check on the code "
     "as it is now. Run it and report the real result, or tell the user that it is unverified.",
 }
+TAIL_LABELS = {"unverified_claim": "The agent reported success with no passing run of the code as it is now"}
+"""For a session read in part, where "it ran no test" might be untrue."""
 
 
 def note_for_agent(signals: Sequence[Signal]) -> str | None:
