@@ -3,6 +3,7 @@
 It stays apart from the `pulse` command, whose exit code 2 for bad usage would tell a host to block its agent.
 """
 
+import gc
 import json
 import os
 import sys
@@ -15,6 +16,7 @@ TIMEOUT_S = 5.0
 
 
 def main(arguments: list[str]) -> None:
+    gc.disable()  # The process is over in a moment, and collecting would slow down a long read.
     what = f"{' '.join(arguments)} hook"
     answers = []
 

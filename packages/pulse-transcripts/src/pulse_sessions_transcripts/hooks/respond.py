@@ -9,7 +9,7 @@ from pulse_sessions.loading import as_mapping, as_name, as_text, parse_json
 from pulse_sessions_transcripts.hooks.hosts import HOSTS, Host
 from pulse_sessions_transcripts.hooks.pending import Event, Transcript
 
-TAIL_BYTES = 1 << 20
+TAIL_BYTES = 512 << 10
 
 
 def respond(host_name: str, stdin: bytes, settings: Settings, *, nudge: bool) -> dict[str, Any]:
@@ -49,6 +49,7 @@ def _read(host: Host, source: Transcript, event: Event) -> Session | None:
         return None
     if session.parent_id is None:
         session = attrs.evolve(session, id=as_name(event.get("session_id")) or session.id)
+    session = attrs.evolve(session, project=session.project or as_name(event.get("cwd")))
     reply = as_text(event.get("last_assistant_message")).strip()
     last = next((message for message in reversed(session.messages) if message.role != "system"), None)
     if reply and not (last and last.role == "assistant" and not last.calls):
