@@ -11,6 +11,7 @@ from pulse_sessions._cli.card import print_card
 from pulse_sessions._cli.options import ChosenSink, takes_stdout, write_sinks
 from pulse_sessions._cli.output import console, notice, print_json, print_prompt
 from pulse_sessions._feedback.personal import personalised, try_to_remember, weights_note
+from pulse_sessions._model.analysis import Analysis
 from pulse_sessions._model.codec import analysis_to_json
 from pulse_sessions._model.session import Session
 from pulse_sessions._reading.formats import skipped_summary
@@ -40,18 +41,25 @@ def score_one(
     # A named file may be anyone's, and its score should be the same on every machine.
     shown = analysis if file else personalised(analysis, engine)
     write_sinks(sinks, lambda: [shown])
-    if not (prompt := shown.details.get("deep", {}).get("prompt")):  # A dry run is nothing to rate or keep.
-        try_to_remember(analysis)
-    if not takes_stdout(sinks):
-        if as_json:
-            print_json(analysis_to_json(shown))
-        elif prompt:
-            print_prompt(prompt)
-        else:
-            print_card(shown)
-            if note := weights_note(shown):
-                console().print(f"\n{note}", style="dim")
+    prompt = shown.details.get("deep", {}).get("prompt")
+    try:
+        if not takes_stdout(sinks):
+            _show(shown, as_json, prompt)
+    finally:  # After the card, which a busy store must not hold up; and also when `| head` closed the pipe.
+        if not prompt:  # A dry run is nothing to rate or keep.
+            try_to_remember(analysis)
     return int(strict and bool(source.skipped or analysis.engine.failed))
+
+
+def _show(analysis: Analysis, as_json: bool, prompt: Any) -> None:
+    if as_json:
+        print_json(analysis_to_json(analysis))
+    elif prompt:
+        print_prompt(prompt)
+    else:
+        print_card(analysis)
+        if note := weights_note(analysis):
+            console().print(f"\n{note}", style="dim")
 
 
 def pick(file: Path | None, prefix: str | None, format: str | None) -> tuple[Session, Source]:
