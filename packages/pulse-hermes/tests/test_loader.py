@@ -154,6 +154,15 @@ def test_a_continuation_leaves_out_what_it_copied(state):
     assert (spoken(second), second.parent_id, len(first.messages)) == ([("user", "c")], None, 4)
 
 
+def test_a_short_prompt_that_opens_and_closes_a_context_is_no_copy(state):
+    state.session("s")
+    for role, text in [("user", "continue"), ("assistant", "Done."), ("user", "continue")]:
+        state.add(role, text, active=0, compacted=1)
+    state.add("assistant", SUMMARY)
+    state.add("user", "continue", after=1e-6)
+    assert [text for _, text in spoken(load(state.path)[0])] == ["continue", "Done.", "continue"]
+
+
 def test_a_prompt_typed_again_on_a_branch_after_an_undo_is_its_own(state):
     state.session("trunk")
     state.add("user", "a")

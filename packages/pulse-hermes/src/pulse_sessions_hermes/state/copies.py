@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from pulse_sessions_hermes.state.rows import Row
 
 _LONGEST_HEAD = 200
+_SHORT_TEXT = 16
 _SAME_BATCH_S = 0.001
 _SAME_BRANCHING_S = 0.5
 
@@ -22,7 +23,7 @@ def live_rows(rows: Sequence[Row]) -> list[Row]:
         if not row.is_summary:
             continue
         before = rows[context_start:position]
-        head = _head_length(before)
+        head = _head_length(before, row)
         context = [earlier for earlier in before[: len(before) - head] if not earlier.is_undone]
         pairs = [*zip(before[len(before) - head :], context, strict=False), *_tail(rows, position, context)]
         for copy, source in pairs:
@@ -33,13 +34,24 @@ def live_rows(rows: Sequence[Row]) -> list[Row]:
     return [row for row in rows if not (row.is_undone or row in originals or row in undone)]
 
 
-def _head_length(before: Sequence[Row]) -> int:
+def _head_length(before: Sequence[Row], summary: Row) -> int:
     """How many of the rows before a summary repeat the opening of the context."""
     opening = [row.key for row in before if not row.is_undone][:_LONGEST_HEAD]
     closing = [row.key for row in before[-_LONGEST_HEAD:]]
     # Something lay between the opening and its copy, or there would be no summary.
     longest = min(len(opening), (len(before) - 1) // 2)
-    return next((length for length in range(longest, 0, -1) if closing[-length:] == opening[:length]), 0)
+    for length in range(longest, 0, -1):
+        if closing[-length:] == opening[:length] and not _is_coincidence(
+            before[-length:], before[-length - 1], summary
+        ):
+            return length
+    return 0
+
+
+def _is_coincidence(repeats: Sequence[Row], previous: Row, summary: Row) -> bool:
+    """A "continue" may both open and close a context. A copy has an old time, or that of its batch."""
+    has_own_time = (previous.timestamp or 0) < (repeats[0].timestamp or 0) < (summary.timestamp or 0) - _SAME_BATCH_S
+    return has_own_time and all(len(row.text) < _SHORT_TEXT and not row.calls for row in repeats)
 
 
 def _tail(rows: Sequence[Row], summary: int, context: Sequence[Row]) -> list[tuple[Row, Row]]:
