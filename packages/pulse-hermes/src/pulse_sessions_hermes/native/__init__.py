@@ -8,7 +8,7 @@ from collections.abc import Coroutine
 from pathlib import Path
 from typing import Any
 
-from .bridge import Bridge, BridgeError
+from .bridge import Bridge, BridgeError, terminal_of
 from .watch import Watch
 
 COMMAND_TIMEOUT_S = 600
@@ -54,6 +54,5 @@ class SlashCommand:
 
     def _current_session(self) -> str | None:
         """Only the terminal has one. HERMES_SESSION_ID would not do: in a gateway it may be any chat's."""
-        terminal = getattr(getattr(self._ctx, "_manager", None), "_cli_ref", None)
-        session_id = getattr(terminal, "session_id", None)
+        session_id = getattr(terminal_of(self._ctx), "session_id", None)
         return session_id if isinstance(session_id, str) and session_id else None

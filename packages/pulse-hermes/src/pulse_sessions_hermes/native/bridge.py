@@ -18,6 +18,11 @@ class BridgeError(Exception):
     """Pulse could not be asked."""
 
 
+def terminal_of(ctx: Any) -> object:
+    """Hermes's classic terminal, or None in any other front end. Hermes has no public way to ask."""
+    return getattr(getattr(ctx, "_manager", None), "_cli_ref", None)
+
+
 class Bridge:
     def __init__(self, folder: Path) -> None:
         self._folder = folder

@@ -3,12 +3,16 @@
 import contextlib
 import json
 import sys
+import threading
+import time
 from collections.abc import Callable
 from typing import Any
 
-from .bridge import Bridge
+from .bridge import Bridge, BridgeError, terminal_of
 
 HOOK_TIMEOUT_S = 10
+REST_AFTER_FAILURE_S = 120
+_DRAWING_S = 5
 _EDIT_TOOLS = ("patch", "write_file")
 # Where a person reads the reply. Elsewhere a program may, and a line added to it could break that program.
 _CHATS = frozenset(
@@ -24,6 +28,7 @@ class Watch:
         self._callbacks: dict[str, Callable[..., Any]] = {}
         self._held_lines: dict[str, str] = {}
         self._held_nudges: dict[str, str] = {}
+        self._resting_until = 0.0
 
     def register(self) -> None:
         hooks: dict[str, Callable[..., Any]] = {
@@ -82,7 +87,8 @@ class Watch:
             return None
         alert = self._check(session_id, "turn_end", reply=final_response, command=_command(session_id, platform))
         if alert.get("line") and (platform == "cli" or platform in _CHATS):
-            self._held_lines[session_id] = alert["line"]
+            # By the time it is shown, the agent may have put things right.
+            self._held_lines[session_id] = alert["line"] + " (the agent has been told)" * bool(alert.get("nudge"))
         return {"action": "continue", "message": alert["nudge"]} if alert.get("nudge") else None
 
     def _add_line_to_reply(self, session_id: str, response_text: str, platform: str = "", **_: Any) -> str | None:
@@ -91,7 +97,10 @@ class Watch:
 
     def _print_line(self, session_id: str, platform: str = "", interrupted: bool = False, **_: Any) -> None:
         if platform == "cli" and not interrupted and (line := self._end_turn(session_id, platform)):
-            print(f"\n{line}", file=sys.stderr, flush=True)
+            if terminal := terminal_of(self._ctx):
+                threading.Thread(target=_print_after_reply, args=(line, terminal), daemon=True).start()
+            else:
+                print(line, file=sys.stderr, flush=True)
 
     def _end_turn(self, session_id: str, platform: str) -> str | None:
         held = self._held_lines.pop(session_id, None)
@@ -106,7 +115,22 @@ class Watch:
 
     def _check(self, session_id: str, moment: str, **details: str) -> dict[str, Any]:
         request = {"session_id": session_id, "moment": moment, "nudge": self._nudges, **details}
-        return self._bridge.call("hook", request, HOOK_TIMEOUT_S)[0]
+        if time.monotonic() < self._resting_until:
+            return {}
+        try:
+            return self._bridge.call("hook", request, HOOK_TIMEOUT_S)[0]
+        except BridgeError:  # A Pulse that hangs must not cost every call its time-out.
+            self._resting_until = time.monotonic() + REST_AFTER_FAILURE_S
+            raise
+
+
+def _print_after_reply(line: str, terminal: object) -> None:
+    """The hook runs while the reply is still being drawn, and a line printed then would land inside it."""
+    deadline = time.monotonic() + _DRAWING_S
+    while getattr(terminal, "_agent_running", False) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    with contextlib.suppress(OSError, ValueError):
+        print(line, file=sys.stderr, flush=True)
 
 
 def _command(session_id: str, platform: str) -> str:
