@@ -1,6 +1,8 @@
 import codecs
+import contextlib
 import gzip
 import json
+import sqlite3
 
 import pytest
 import zstandard
@@ -105,3 +107,12 @@ def test_loose_values_never_raise(value):
 )
 def test_times_in_any_unit(value):
     assert as_time(value) == 1767225600
+
+
+@pytest.mark.parametrize(("ending", "compress"), [(".gz", gzip.compress), (".zst", zstandard.compress)])
+def test_a_compressed_database_opens(home, ending, compress):
+    with contextlib.closing(sqlite3.connect(home / "a.db")) as database:
+        database.executescript("PRAGMA journal_mode = WAL; CREATE TABLE t (x); INSERT INTO t VALUES (7);")
+    (packed := home / f"a.db{ending}").write_bytes(compress((home / "a.db").read_bytes()))
+    with Source(packed).database() as database:
+        assert database.execute("SELECT x FROM t").fetchone()[0] == 7

@@ -137,15 +137,32 @@ class Source:
         import sqlite3
 
         try:
-            uri = f"{self.path.resolve().as_uri()}?mode=ro"
-            if immutable_unless_logged and not Path(f"{self.path.resolve()}-wal").exists():
-                uri += "&immutable=1"
-            with contextlib.closing(sqlite3.connect(uri, uri=True, timeout=10)) as connection:
+            with contextlib.ExitStack() as stack:
+                path = stack.enter_context(self._uncompressed())
+                uri = f"{path.as_uri()}?mode=ro"
+                if immutable_unless_logged and not Path(f"{path}-wal").exists():
+                    uri += "&immutable=1"
+                connection = stack.enter_context(contextlib.closing(sqlite3.connect(uri, uri=True, timeout=10)))
                 connection.row_factory = sqlite3.Row
                 connection.text_factory = lambda data: data.decode("utf-8", "replace")
                 yield connection
         except sqlite3.Error as error:
             raise PulseError(f"cannot read the database: {error}") from None
+
+    @contextlib.contextmanager
+    def _uncompressed(self) -> Iterator[Path]:
+        """The file itself, or a temporary copy of a compressed one, since SQLite needs to seek."""
+        # By name: closing a descriptor on a live database would drop this process's locks on it.
+        if self.path.suffix not in (".gz", ".zst"):
+            yield self.path.resolve()
+            return
+        import shutil
+        import tempfile
+
+        with tempfile.TemporaryDirectory(prefix="pulse-") as folder:
+            with self._open(_BUFFER_BYTES) as stream, Path(folder, "copy.db").open("wb") as copy:
+                shutil.copyfileobj(stream, copy)
+            yield Path(folder, "copy.db")
 
     def _gathered_records(self, fast: Parser | None) -> list[dict[str, Any]] | None:
         """The records of a file that a tool such as `jq -s` has made into one list."""
