@@ -6,8 +6,9 @@ import os
 import re
 from pathlib import Path
 
-# The second form finds a file whose header is torn.
-_MARK = rb'(?m)\A\s*\{[^\n]{0,2000}?"type"\s*:\s*"session"|^\{"type":"(?:model_change|thinking_level_change)"'
+_HEADER = rb'\s*\{[^\n]{0,2000}?"type"\s*:\s*"session"'
+# These find a file whose header is torn.
+_ENTRIES = (b'\n{"type":"model_change"', b'\n{"type":"thinking_level_change"')
 
 
 def agent_folder() -> Path:
@@ -15,7 +16,8 @@ def agent_folder() -> Path:
 
 
 def sniff(head: bytes) -> bool:
-    return re.search(_MARK, head) is not None and (b'"cwd"' in head or b'"parentId"' in head)
+    is_marked = re.match(_HEADER, head) is not None or any(entry in b"\n" + head for entry in _ENTRIES)
+    return is_marked and (b'"cwd"' in head or b'"parentId"' in head)
 
 
 def discover() -> list[Path]:

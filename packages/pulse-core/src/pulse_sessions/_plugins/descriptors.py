@@ -1,5 +1,6 @@
 """The cheap values that hooks return. The code behind one is imported on first use."""
 
+import functools
 import importlib
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, Literal
@@ -20,8 +21,11 @@ Need = Literal["text", "timing", "cost"]
 
 def resolve(code: Code) -> Any:
     """The object that a descriptor names."""
-    if not isinstance(code, str):
-        return code
+    return _imported(code) if isinstance(code, str) else code
+
+
+@functools.cache
+def _imported(code: str) -> Any:
     module, _, attribute = code.partition(":")
     try:
         return getattr(importlib.import_module(module), attribute)

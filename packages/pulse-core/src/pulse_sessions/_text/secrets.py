@@ -12,21 +12,24 @@ import attrs
 _START = r"(?:(?<![A-Za-z0-9_-])|(?<=\\[nrt]))"
 _SECRET_NAME = r"(?:passw(?:or)?d|passphrase|secret|token|credentials?|(?:api|access|secret|private|auth)[_-]?key)"
 
-# Kind, lower-case marks of which one must occur (far cheaper than compiling the pattern), pattern.
+_NAME_OPENINGS = ("passw", "passphrase", "secret", "token", "credential", "api", "access", "private", "auth")
+
+# Kind, how a match can open (in lower case), pattern. Finding the openings is many times faster than searching for the
+# pattern, which most texts then never need compiled. Without openings, the pattern is searched for.
 _Rule = tuple[str, tuple[str, ...], str]
 _CREDENTIALS: tuple[_Rule, ...] = (
     (
         "private_key",
-        ("private key",),
+        ("-----begin ",),
         r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----(?:[A-Za-z0-9+/=\s\\:,]|-(?!----)){20,}+"
         r"(?:-----END [A-Z ]{0,40}-----)?",
     ),
     ("aws_key", ("akia", "asia"), _START + r"A[KS]IA[A-Z0-9]{16}(?![A-Za-z0-9])"),
-    ("github_token", ("ghp_", "gho_", "ghu_", "ghs_", "ghr_"), _START + r"gh[pousr]_[A-Za-z0-9]{20,}+"),
+    ("github_token", ("gh",), _START + r"gh[pousr]_[A-Za-z0-9]{20,}+"),
     ("github_token", ("github_pat_",), _START + r"github_pat_\w{22,}+"),
     ("gitlab_token", ("glpat-",), _START + r"glpat-[\w-]{20,}+"),
     ("api_key", ("sk-",), _START + r"sk-(?=[\w-]{0,200}?[0-9A-Z])[\w-]{16,}+"),
-    ("api_key", ("k_live_", "k_test_", "whsec_"), _START + r"(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{16,}+"),
+    ("api_key", ("sk_", "rk_", "whsec_"), _START + r"(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{16,}+"),
     ("api_key", ("aiza", "ya29."), _START + r"(?:AIza|ya29\.)[\w-]{30,}+"),
     (
         "api_key",
@@ -37,24 +40,24 @@ _CREDENTIALS: tuple[_Rule, ...] = (
     ("slack_token", ("xox", "xapp-"), _START + r"(?:xox[abeprs]|xapp)-[A-Za-z0-9-]{10,}+"),
     (
         "webhook",
-        ("hooks.slack.com", "/api/webhooks/"),
+        ("slack.com/", "/api/webhooks/"),
         r"(?:slack\.com/services|/api/webhooks)/(?P<secret>[\w/-]{20,}+)",
     ),
     ("jwt", ("eyj",), _START + r"eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]{8,}+"),
     ("bearer_token", ("bearer ",), r"(?i)bearer (?=[\w.~+/=-]{0,60}?\d)(?P<secret>[\w.~+/=-]{12,}+)"),
-    ("basic_auth", ("basic ",), r"(?i)authorization\W{1,5}basic (?P<secret>[A-Za-z0-9+/=]{8,}+)"),
+    ("basic_auth", ("authorization",), r"(?i)authorization\W{1,5}basic (?P<secret>[A-Za-z0-9+/=]{8,}+)"),
     ("url_password", ("://",), r"://[^\s:/@]{0,100}+:(?![$<{%*\[])(?P<secret>[^\s/@]{1,200}+)@"),
     (
         "assigned_secret",
-        ("passw", "passphrase", "secret", "token", "credential", "key"),
+        _NAME_OPENINGS,
         rf"(?i){_SECRET_NAME}\\?[\"']?(?:[ \t]{{0,3}}[=:][ \t]{{0,3}})(?P<quote>\\?[\"'])?"
         r"(?![$<{%*\[(=:])(?P<secret>[^\s\"'`,;&\\]{6,}+)",
     ),
-    ("assigned_secret", ("--pass", "--token", "-key", "--secret"), rf"--{_SECRET_NAME} (?![$<-])(?P<secret>\S{{6,}}+)"),
+    ("assigned_secret", ("--",), rf"--{_SECRET_NAME} (?![$<-])(?P<secret>\S{{6,}}+)"),
 )
 _PERSONAL: tuple[_Rule, ...] = (
-    ("email", ("@",), r"(?<![\w.+-])[\w.+-]{1,64}+@(?:[A-Za-z0-9-]{1,63}+\.){1,6}[A-Za-z]{2,24}"),
-    ("hex_secret", ("",), r"(?:(?<![0-9A-Za-z])|(?<=\\[nrt]))[0-9a-fA-F]{32,}+(?![0-9A-Za-z])"),
+    ("email", (), r"(?<![\w.+-])[\w.+-]{1,64}+@(?:[A-Za-z0-9-]{1,63}+\.){1,6}[A-Za-z]{2,24}"),
+    ("hex_secret", (), r"(?:(?<![0-9A-Za-z])|(?<=\\[nrt]))[0-9a-fA-F]{32,}+(?![0-9A-Za-z])"),
 )
 _CODE_NOT_VALUE = r"[A-Za-z_.]+|[\w.]{1,200}+[(\[].*|\d{1,9}"
 
@@ -89,18 +92,30 @@ def redact(text: str, *, personal: bool = False) -> str:
 
 
 def _candidates(text: str, rules: tuple[_Rule, ...]) -> Iterator[Secret]:
-    lowered = text.lower()
-    for kind, marks, pattern in rules:
-        for mark in marks:
-            if mark in lowered:
-                break
-        else:
+    # Positions must line up, so only ASCII is lowered: the lower case of "İ" is two characters.
+    lowered = text.lower() if text.isascii() else text.encode("ascii", "replace").lower().decode()
+    for kind, openings, pattern in rules:
+        present = []
+        for opening in openings:
+            if opening in lowered:
+                present.append(opening)
+        if openings and not present:
             continue
-        for match in re.finditer(pattern, text):
+        for match in _matches_at(present, pattern, text, lowered) if present else re.finditer(pattern, text):
             groups = match.groupdict()
             if "quote" in groups and not groups["quote"] and _reads_as_code(match):
                 continue
             yield Secret(kind, *match.span("secret" if "secret" in groups else 0))
+
+
+def _matches_at(openings: list[str], pattern: str, text: str, lowered: str) -> Iterator[re.Match[str]]:
+    match_at = re.compile(pattern).match
+    for opening in openings:
+        position = lowered.find(opening)
+        while position >= 0:
+            if match := match_at(text, position):
+                yield match
+            position = lowered.find(opening, match.end() if match else position + 1)
 
 
 def _reads_as_code(match: re.Match[str]) -> bool:
