@@ -189,3 +189,8 @@ def test_pulse_prefers_the_current_project_and_takes_a_prefix(pulse, home):
 
     assert [chosen("here"), chosen("elsewhere"), chosen("here", "-s", "ther")] == ["here-123", "there-123", "there-123"]
     assert "harness's own files" in pulse("scan", "--sink", "sidecar").stderr
+
+
+def test_a_chat_about_its_records_is_still_a_chat():
+    call = {"function": {"name": "save", "arguments": {"parentUuid": "a", "type": "event_msg", "payload": {}}}}
+    assert read({"role": "assistant", "tool_calls": [call]})[0].harness == "chat"

@@ -16,15 +16,15 @@ def _loader(name: str, *, has_default_place: bool = True) -> Loader:
 @hookimpl
 def pulse_loaders() -> list[Loader]:
     spans = f"{_PACKAGE}.spans"
-    # The first match wins, so the sniffs that check where a mark sits come before those that only look for it.
+    # The first match wins, so the commonest formats come first.
     return [
+        _loader("claude-code"),
+        _loader("codex"),
         _loader("gemini-cli"),
         _loader("opencode"),
         _loader("atif", has_default_place=False),
         Loader(name="openinference", sniff=f"{spans}.detect:sniff_openinference", load=f"{spans}.load:load"),
         Loader(name="otel-genai", sniff=f"{spans}.detect:sniff_otel", load=f"{spans}.load:load"),
-        _loader("claude-code"),
-        _loader("codex"),
     ]
 
 

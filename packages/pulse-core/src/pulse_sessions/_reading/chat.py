@@ -115,6 +115,7 @@ def _usages(holders: list[Mapping[str, Any]], model: str) -> Iterator[Usage]:
                 as_count(usage.get("output_tokens") or usage.get("completion_tokens")),
                 cached or as_count(usage.get("cache_read_input_tokens")),
                 as_count(usage.get("cache_creation_input_tokens")),
+                timestamp=as_time(holder.get("timestamp") or holder.get("started_at")),
             )
 
 

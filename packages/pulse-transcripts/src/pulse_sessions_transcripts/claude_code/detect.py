@@ -4,12 +4,17 @@ import os
 import re
 from pathlib import Path
 
-_OPENING_TYPES = rb"summary|queue-operation|file-history-snapshot|permission-mode|api-request-route"
-_MARK = rb'"parentUuid"\s*:|\A\s*\{\s*"type"\s*:\s*"(?:' + _OPENING_TYPES + rb')"'
+from pulse_sessions_transcripts.common.outline import keys
+
+_OPENING = (
+    rb'\s*\{\s*"type"\s*:\s*"(?:summary|queue-operation|file-history-snapshot|permission-mode|api-request-route)"'
+)
 
 
 def sniff(head: bytes) -> bool:
-    return head.lstrip().startswith((b"{", b"[")) and re.search(_MARK, head) is not None
+    if re.match(_OPENING, head):
+        return True
+    return b'"parentUuid"' in head and any(path == (b"parentUuid",) for path, _ in keys(head))
 
 
 def discover() -> list[Path]:

@@ -213,4 +213,5 @@ def _usage(reply: _Reply, usage: Record) -> Usage:
         as_count(usage.get("cache_read_input_tokens")),
         as_count(usage.get("cache_creation_input_tokens")),
         id=reply.id,
+        timestamp=reply.timestamp,
     )

@@ -1,14 +1,15 @@
 """Where Codex keeps rollouts, and what they look like."""
 
 import os
-import re
 from pathlib import Path
 
-_MARK = rb'"type"\s*:\s*"(?:session_meta|response_item|event_msg|turn_context)"'
+from pulse_sessions_transcripts.common.outline import keys
+
+_TYPES = (b'"session_meta"', b'"response_item"', b'"event_msg"', b'"turn_context"')
 
 
 def sniff(head: bytes) -> bool:
-    return head.lstrip().startswith((b"{", b"[")) and b'"payload"' in head and re.search(_MARK, head) is not None
+    return b'"payload"' in head and any(path == (b"type",) and head.startswith(_TYPES, at) for path, at in keys(head))
 
 
 def discover() -> list[Path]:

@@ -111,7 +111,7 @@ class Rollout:
                 failed,
             )
         elif kind == "token_count":
-            self._tokens(as_mapping(event.get("info")))
+            self._tokens(as_mapping(event.get("info")), timestamp)
         elif kind == "turn_aborted" and event.get("reason") in ("interrupted", None):
             self._note("The user interrupted the turn.", timestamp, "interrupt")
         elif kind in ("error", "stream_error"):
@@ -166,7 +166,7 @@ class Rollout:
             self._append(Message("assistant", text, timestamp=timestamp, calls=calls))
             self._models[self._model] += 1
 
-    def _tokens(self, info: Payload) -> None:
+    def _tokens(self, info: Payload, timestamp: float | None) -> None:
         total, last = info.get("total_token_usage"), as_mapping(info.get("last_token_usage"))
         if not total or total == self._total:
             return
@@ -176,7 +176,8 @@ class Rollout:
         self._total = total
         read, written = as_count(last.get("cached_input_tokens")), as_count(last.get("cache_write_input_tokens"))
         uncached = max(0, as_count(last.get("input_tokens")) - read - written)
-        self._usage.append(Usage(self._model, uncached, as_count(last.get("output_tokens")), read, written))
+        output = as_count(last.get("output_tokens"))
+        self._usage.append(Usage(self._model, uncached, output, read, written, timestamp=timestamp))
 
     def _roll_back(self, turns: int) -> None:
         self._messages, self._seen_by_model = self._with_prompts(), []
