@@ -1,6 +1,7 @@
 """Tables and figures for the terminal."""
 
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from pulse_sessions.cli import console
 from pulse_sessions.text import quote
@@ -24,8 +25,9 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None
     console().print(table)
 
 
-def say(text: str = "", style: str | None = None) -> None:
-    console().print(quote(text, 2000), style=style, soft_wrap=True)
+def say(text: str = "", style: str | None = None, indent: int = 0) -> None:
+    """One line, made safe."""
+    console().print(" " * indent + quote(text, 2000), style=style, soft_wrap=True)
 
 
 def figure(value: float | None, spec: str = ".1f") -> str:
@@ -44,3 +46,9 @@ def money(dollars: float | None) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def shown_path(path: Path) -> str:
+    """Relative to the working folder where it lies below that."""
+    here = Path.cwd()
+    return quote(str(path.relative_to(here) if path.is_relative_to(here) else path), 1000)

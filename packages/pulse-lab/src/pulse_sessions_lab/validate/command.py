@@ -9,6 +9,7 @@ from pulse_sessions import PulseError
 from pulse_sessions.cli import app, json_option, print_json, task_type_option
 
 from pulse_sessions_lab.display import UNKNOWN, counted, figure, print_table, say, span
+from pulse_sessions_lab.options import PATH, seed_option
 from pulse_sessions_lab.stats.ranking import Estimate
 from pulse_sessions_lab.validate import measures
 from pulse_sessions_lab.validate.cases import read_cases
@@ -27,9 +28,9 @@ class Validation:
 
 
 @click.command()
-@click.argument("data", nargs=-1, required=True, type=click.Path(path_type=Path, readable=False))
-@click.option("--labels", type=click.Path(path_type=Path), help="A CSV file with the columns session_id and label.")
-@click.option("--seed", type=click.IntRange(0), default=0, show_default=True, help="Seeds the bootstrap.")
+@click.argument("data", nargs=-1, required=True, type=PATH)
+@click.option("--labels", type=PATH, help="A CSV file with the columns session_id and label.")
+@seed_option
 @task_type_option
 @json_option
 def validate(data: tuple[Path, ...], labels: Path | None, seed: int, task_type: str | None, as_json: bool) -> None:

@@ -1,0 +1,221 @@
+"""The one reader behind every command: a scan of the transcripts, plus the sidecars whose transcript is missing."""
+
+import functools
+import os
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from pathlib import Path
+
+import attrs
+from pulse_sessions import Analysis, PulseError, Session
+from pulse_sessions.cli import app, notice, scanned
+from pulse_sessions.scanning import Filters, sessions_of
+from pulse_sessions.text import quote
+
+from pulse_sessions_lab.corpus import sidecars
+from pulse_sessions_lab.display import counted
+from pulse_sessions_lab.snapshots.index import INDEX_NAME, superseded_files
+
+_PASSED_FOLDERS = frozenset({".git", "node_modules", "__pycache__", ".venv"})
+_PROBLEMS_SHOWN = 5
+
+
+@attrs.frozen
+class Member:
+    """One session of a corpus."""
+
+    analysis: Analysis
+    cost_usd: float | None
+    """Without history that another member already paid for, so that costs can be added up."""
+    file: Path
+    """Its transcript, or else its sidecar."""
+
+    @property
+    def has_transcript(self) -> bool:
+        return not self.file.name.endswith(sidecars.ENDING)
+
+    @property
+    def engine(self) -> str:
+        """Scores are comparable only where this is equal."""
+        return self.analysis.engine.fingerprint + "+judge" * ("deep" in self.analysis.details)
+
+    @property
+    def faults(self) -> set[str]:
+        """The names of its signals that warn or cost points."""
+        return {signal.name for signal in self.analysis.signals if signal.severity != "info" or signal.penalty}
+
+
+@attrs.frozen
+class Corpus:
+    members: tuple[Member, ...]
+    """Worst first, then the unscored."""
+    problems: int
+    """Files that were skipped, whole or in part, and detectors or plugins that failed."""
+
+
+def read_corpus(paths: Sequence[Path], filters: Filters | None = None, *, finished: bool = False) -> Corpus:
+    """Every session under `paths`, or in the harnesses' own folders without any, and never with learned weights.
+
+    `finished` says that the runs are over, however recent. A scan would excuse a run that has just given up.
+    """
+    if missing := [path for path in paths if not path.exists()]:
+        raise PulseError(f"{missing[0]}: no such file or folder")
+    filters = filters or Filters()
+    files = list(_stored_files(paths))
+    stored, problems = _read_sidecars(file for file in files if file.name != INDEX_NAME)
+    members: list[Member] = []
+    if (transcripts := [path for path in paths if not path.name.endswith(sidecars.ENDING)]) or not paths:
+        # A transcript that the filters leave out must still displace its sidecar.
+        with scanned(transcripts, None if stored else filters) as scan:
+            if fatal := next((problem for problem in scan.problems if problem.fatal), None):
+                raise PulseError(f"{fatal.path} cannot be used")
+            problems += len(scan.problems) + len(scan.failures)
+            members = [Member(e.analysis, e.own.cost_usd, Path(e.analysis.path or "")) for e in scan.entries()]
+    outdated = {file for index in files if index.name == INDEX_NAME for file in superseded_files(index)}
+    members = _merged(_as_finished(members) if finished else members, stored)
+    kept = (_with_safe_names(m) for m in members if m.file not in outdated and filters.matches(m.analysis))
+    return Corpus(tuple(sorted(kept, key=worst_first)), problems)
+
+
+def read_members(paths: Sequence[Path], filters: Filters, *, finished: bool = False) -> tuple[Member, ...]:
+    """For a command that reports on one corpus: an empty one is an error, and mixed engines are said on stderr."""
+    members = read_corpus(paths, filters, finished=finished).members
+    if not members:
+        where = ", ".join(map(str, paths)) or "the harnesses' own folders"
+        raise PulseError(f"no session in {where}{' passes these filters' * (filters != Filters())}")
+    if warning := mixed_engines(members):
+        notice(warning)
+    return members
+
+
+def mixed_engines(members: Iterable[Member]) -> str | None:
+    engines = Counter(member.engine for member in members if member.analysis.score is not None)
+    if len(engines) < 2:
+        return None
+    listed = ", ".join(f"{quote(name, 40)} ({counted(count, 'session')})" for name, count in engines.most_common())
+    return f"scores with different engine fingerprints are not comparable: {listed}; keep transcripts to rescore them"
+
+
+def with_sessions(members: Iterable[Member]) -> Iterator[tuple[Member, Session | None]]:
+    """The conversation of each member, or None where there is no readable transcript. The order may change."""
+    readable = {}
+    for member in members:
+        if member.has_transcript:
+            readable[id(member.analysis)] = member
+        else:
+            yield member, None
+    for analysis, session in sessions_of((member.analysis for member in readable.values()), app().registry):
+        yield readable[id(analysis)], session
+
+
+def with_roots(members: Sequence[Member]) -> Iterator[tuple[Member, Member]]:
+    """Each member with the session that started it all: itself, unless it is a sub-agent whose parent is here."""
+    by_id = {(member.analysis.harness, member.analysis.session_id): member for member in members}
+    for member in members:
+        root, seen = member, {id(member)}
+        while parent := by_id.get((root.analysis.harness, root.analysis.parent_id or "")):
+            if id(parent) in seen:
+                root = member
+                break
+            seen.add(id(root := parent))
+        yield member, root
+
+
+def worst_first(member: Member) -> tuple[bool, int, str, Path]:
+    return member.analysis.score is None, member.analysis.score or 0, member.analysis.session_id, member.file
+
+
+def _stored_files(paths: Iterable[Path]) -> Iterator[Path]:
+    """Sidecars and snapshot indexes, which a scan passes over."""
+    seen: set[str] = set()
+    for root in (os.path.normpath(path.absolute()) for path in paths):
+        if root.endswith(sidecars.ENDING):
+            yield Path(root)
+        for folder, folders, names in os.walk(root, followlinks=True):
+            if (real := os.path.realpath(folder)) in seen:
+                folders.clear()
+                continue
+            seen.add(real)
+            folders[:] = sorted(set(folders) - _PASSED_FOLDERS)
+            wanted = (Path(folder, name) for name in names if name.endswith(sidecars.ENDING) or name == INDEX_NAME)
+            yield from sorted(filter(Path.is_file, wanted))
+
+
+def _read_sidecars(files: Iterable[Path]) -> tuple[list[Member], int]:
+    stored, problems = [], 0
+    for file in files:
+        try:
+            analysis = sidecars.read_sidecar(file)
+        except (PulseError, OSError) as error:
+            if (problems := problems + 1) <= _PROBLEMS_SHOWN:
+                notice(f"{file}: skipped: {getattr(error, 'strerror', None) or error}")
+        else:
+            stored.append(Member(analysis, analysis.metrics.cost_usd, file))
+    if problems > _PROBLEMS_SHOWN:
+        notice(f"{problems - _PROBLEMS_SHOWN} more sidecars were skipped")
+    return stored, problems
+
+
+def _as_finished(members: list[Member]) -> list[Member]:
+    engine = app().engine()
+    settled = [member for member in members if not member.analysis.running]
+    for member, session in with_sessions(member for member in members if member.analysis.running):
+        analysis = engine.analyse(attrs.evolve(session, running=False)) if session else member.analysis
+        settled.append(attrs.evolve(member, analysis=analysis))
+    return settled
+
+
+def _merged(scanned_members: list[Member], stored: list[Member]) -> list[Member]:
+    """Each session once. A sidecar's recorded path is never followed out of the corpus: a later run may be there."""
+    if not stored:
+        return scanned_members
+    members = list(scanned_members)
+    places: dict[Hashable, int] = {}
+    for place, member in enumerate(members):
+        analysis = member.analysis
+        keys = (sidecars.sidecar_of(member.file), analysis.session_id, *_marks(member), _identity(member))
+        places.update(dict.fromkeys(keys, place))
+    seen: set[Hashable] = set()
+    # Of two sidecars for one session, the one from the longer transcript, and ours before the original's.
+    for member in sorted(stored, key=lambda each: -each.analysis.metrics.total_turns):
+        identity = _identity(member)
+        found = next((places[key] for key in (*_marks(member), identity, member.file) if key in places), None)
+        if found is not None:
+            members[found] = _with_verdicts(members[found], member.analysis)
+        elif identity not in seen:
+            seen.update((identity, member.analysis.session_id))
+            members.append(member)
+    return members
+
+
+def _marks(member: Member) -> tuple[Hashable, ...]:
+    """What a sidecar shares with its transcript, though ids such as `session` recur in other folders."""
+    analysis = member.analysis
+    return (analysis.session_id, member.file.parent), (analysis.session_id, analysis.path)
+
+
+def _identity(member: Member) -> Hashable:
+    analysis = member.analysis
+    if analysis.engine.fingerprint == sidecars.ORIGINAL:
+        return analysis.session_id
+    return analysis.session_id, analysis.started_at or (analysis.path, analysis.score, analysis.metrics)
+
+
+def _with_verdicts(member: Member, stored: Analysis) -> Member:
+    """A judge's verdicts cannot be had again for free, so a sidecar that has them stands for as long as it is fresh."""
+    fresh = member.analysis
+    is_current = (stored.engine.fingerprint, stored.metrics) == (fresh.engine.fingerprint, fresh.metrics)
+    if "deep" not in stored.details or not is_current or stored.session_id != fresh.session_id:
+        return member
+    return attrs.evolve(member, analysis=attrs.evolve(stored, path=fresh.path))
+
+
+def _with_safe_names(member: Member) -> Member:
+    analysis = member.analysis
+    names = _safe(analysis.model), tuple(map(_safe, analysis.skills)), tuple(map(_safe, analysis.tags))
+    if names == (analysis.model, analysis.skills, analysis.tags):
+        return member
+    return attrs.evolve(member, analysis=attrs.evolve(analysis, model=names[0], skills=names[1], tags=names[2]))
+
+
+_safe = functools.lru_cache(maxsize=4096)(quote)
