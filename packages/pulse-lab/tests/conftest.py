@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import pytest
 from pulse_sessions import Detector, Finding, Registry
 from pulse_sessions._cli.root import run
+from pulse_sessions_lab.snapshots.codec import write_snapshot
 
 
 def _slips(view):
@@ -34,9 +35,8 @@ def real_lab(capsys):
     def invoke(*arguments):
         code = run([str(argument) for argument in arguments])
         out, err = capsys.readouterr()
-        return SimpleNamespace(
-            code=code, out=out, err=err, json=json.loads(out) if out.startswith(("{", "[")) else None
-        )
+        parsed = json.loads(out) if out and "--json" in arguments else None
+        return SimpleNamespace(code=code, out=out, err=err, json=parsed)
 
     return invoke
 
@@ -78,3 +78,41 @@ def write():
         return Path(path)
 
     return write_lines
+
+
+@pytest.fixture
+def folder(record, write):
+    """A folder of one transcript for each score. The same position has the same prompt in every folder."""
+
+    def build(name, scores, **options):
+        for number, score in enumerate(scores):
+            id = f"{Path(name).name}-{number}"
+            write(f"{name}/{id}.jsonl", record(id, score, prompt=f"task {number}", **options))
+        return Path(name)
+
+    return build
+
+
+@pytest.fixture
+def old_sidecar():
+    """A sidecar as hermes-pulse writes it."""
+
+    def build(path, score=100, **fields):
+        path = Path(f"{path}.score.json")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        stem = path.name.removesuffix(".score.json")
+        content = {"session_id": stem, "model": "m1", "score": score, "penalty": 100 - score, "cost_usd": 0.0}
+        path.write_text(json.dumps(content | {"task_type": "chat", "signals": [], "path": f"{stem}.py"} | fields))
+        return path
+
+    return build
+
+
+@pytest.fixture
+def snapshot():
+    """Stores a session, which may have any field of the model: a cost, a parent, skills."""
+
+    def store(folder, session):
+        return write_snapshot(Path(folder), session, "chat")[0]
+
+    return store
