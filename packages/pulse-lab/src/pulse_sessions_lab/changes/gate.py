@@ -1,0 +1,58 @@
+"""`pulse gate`."""
+
+from pathlib import Path
+
+import attrs
+import click
+from pulse_sessions.cli import filter_options, json_option, print_json
+from pulse_sessions.scanning import Filters
+from pulse_sessions.storage import write_atomic
+
+from pulse_sessions_lab.changes import reports
+from pulse_sessions_lab.changes.judgement import judge
+from pulse_sessions_lab.changes.sides import read_side
+from pulse_sessions_lab.options import PATH, seed_option
+
+_STDOUT = "-"
+
+
+@click.command()
+@click.option("--baseline", type=PATH, required=True, help="Sessions from before the change.")
+@click.option("--candidate", type=PATH, required=True, help="Sessions from after it.")
+@click.option("--tolerance", default=5.0, show_default=True, help="Points that a task's mean may drop.")
+@click.option("--strict", is_flag=True, help="Also fail on a warning, such as a missing task type or a skipped file.")
+@click.option("--markdown", is_flag=False, flag_value=_STDOUT, metavar="[FILE]", help="Write or print Markdown.")
+@click.option("--junit", is_flag=False, flag_value=_STDOUT, metavar="[FILE]", help="Write or print JUnit XML.")
+@json_option
+@seed_option
+@filter_options
+@click.pass_context
+def gate(
+    context: click.Context,
+    /,
+    baseline: Path,
+    candidate: Path,
+    tolerance: float,
+    strict: bool,
+    markdown: str | None,
+    junit: str | None,
+    as_json: bool,
+    seed: int,
+    filters: Filters,
+) -> None:
+    """Exit 1 when the mean score of any task type drops past the tolerance."""
+    if not 0 <= tolerance <= 100:
+        raise click.BadParameter("it must be from 0 to 100", param_hint="--tolerance")
+    if as_json + (markdown == _STDOUT) + (junit == _STDOUT) > 1:
+        raise click.UsageError("Only one of --json, --markdown and --junit can print; give the others a file.")
+    result = judge(read_side(baseline, filters), read_side(candidate, filters), tolerance, seed, strict=strict)
+    for destination, render in ((markdown, reports.as_markdown), (junit, reports.as_junit)):
+        if destination == _STDOUT:
+            click.echo(render(result).encode(), nl=False)
+        elif destination:
+            write_atomic(Path(destination), render(result))
+    if as_json:
+        print_json(attrs.asdict(result))
+    elif _STDOUT not in (markdown, junit):
+        reports.print_result(result)
+    context.exit(0 if result.passed else 1)

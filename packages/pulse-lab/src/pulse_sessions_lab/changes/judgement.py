@@ -1,0 +1,101 @@
+"""Decides whether a candidate passes the gate."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import attrs
+from pulse_sessions.text import quote
+
+from pulse_sessions_lab.changes.sides import Side, SignalChange, runs_of, signal_changes
+from pulse_sessions_lab.corpus.reader import Member, mixed_engines
+from pulse_sessions_lab.display import counted, shown_path
+from pulse_sessions_lab.stats.difference import difference
+from pulse_sessions_lab.stats.resampling import Interval
+from pulse_sessions_lab.stats.summary import Summary, summarise
+
+
+@attrs.frozen
+class Example:
+    session_id: str
+    score: int | None
+    path: str
+    problem: str | None
+
+
+@attrs.frozen
+class TaskResult:
+    task: str
+    status: Literal["pass", "fail", "missing", "new"]
+    baseline: Summary
+    candidate: Summary
+    delta: float | None = None
+    """Candidate less baseline."""
+    interval: Interval | None = None
+    paired_prompts: int = 0
+    signals_rose: tuple[SignalChange, ...] = ()
+    worst: Example | None = None
+
+
+@attrs.frozen
+class GateResult:
+    passed: bool
+    tolerance: float
+    tasks: tuple[TaskResult, ...]
+    errors: tuple[str, ...]
+    """Why it fails, other than a drop."""
+    warnings: tuple[str, ...]
+
+
+def judge(baseline: Side, candidate: Side, tolerance: float, seed: int, *, strict: bool) -> GateResult:
+    names = sorted({member.analysis.task_type for member in (*baseline.scored, *candidate.scored)})
+    tasks = tuple(_task(name, _of(name, baseline), _of(name, candidate), tolerance, seed) for name in names)
+    sides = {"baseline": baseline, "candidate": candidate}
+    errors = [f"the {name} has no scored session" for name, side in sides.items() if not side.scored]
+    if not errors and all(task.delta is None for task in tasks):
+        errors.append("the two sides have no task type in common, so nothing was compared")
+    doubts = [
+        *(f"the candidate has no {t.task} session" for t in tasks if t.status == "missing" and candidate.scored),
+        *(f"reading the {name} met {counted(s.problems, 'problem')}" for name, s in sides.items() if s.problems),
+        *filter(None, [mixed_engines((*baseline.scored, *candidate.scored))]),
+    ]
+    if _unscored_share(candidate) > _unscored_share(baseline):
+        doubts.append(
+            f"more runs are too short to score: {len(candidate.unscored)} in the candidate, "
+            f"{len(baseline.unscored)} in the baseline"
+        )
+    if strict:
+        errors, doubts = errors + doubts, []
+    passed = not errors and all(task.status != "fail" for task in tasks)
+    return GateResult(passed, tolerance, tasks, tuple(errors), tuple(doubts))
+
+
+def _of(task: str, side: Side) -> list[Member]:
+    return [member for member in side.scored if member.analysis.task_type == task]
+
+
+def _unscored_share(side: Side) -> float:
+    return len(side.unscored) / max(1, len(side.unscored) + len(side.scored))
+
+
+def _task(name: str, before: Sequence[Member], after: Sequence[Member], tolerance: float, seed: int) -> TaskResult:
+    old, new = (summarise(member.analysis.score for member in side) for side in (before, after))
+    if not before or not after:
+        return TaskResult(name, "missing" if before else "new", old, new)
+    change = difference(runs_of(after), runs_of(before), seed)
+    worst = after[0].analysis
+    return TaskResult(
+        task=name,
+        status="fail" if change.value < -tolerance else "pass",
+        baseline=old,
+        candidate=new,
+        delta=change.value,
+        interval=change.interval,
+        paired_prompts=change.paired_prompts,
+        signals_rose=tuple(s for s in signal_changes(before, after) if s.points > 0 or s.after > s.before),
+        worst=Example(
+            quote(worst.session_id),
+            worst.score,
+            shown_path(after[0].file),
+            next((s.label for s in worst.signals), None),
+        ),
+    )
