@@ -1,0 +1,61 @@
+"""Finds the examples and preference pairs in a corpus."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import attrs
+from pulse_sessions import Analysis, Engine, Message, Session, resolve
+
+from pulse_sessions_lab.corpus.reader import Member, with_sessions
+from pulse_sessions_lab.redaction import redacted
+from pulse_sessions_lab.training import conversation
+
+_CORRECTION = "user_correction"
+
+
+@attrs.frozen
+class Yield:
+    """What one session gives. Its text is redacted."""
+
+    analysis: Analysis
+    example: Sequence[Message] = ()
+    dropped_as: str | None = None
+    """Why there is no example."""
+    pairs: Sequence[conversation.Pair] = ()
+
+
+def mine(members: Iterable[Member], engine: Engine, min_score: float) -> Iterator[Yield]:
+    wanted = []
+    for member in members:
+        if (reason := _unfit(member.analysis, min_score)) and not _may_be_corrected(member.analysis):
+            yield Yield(member.analysis, dropped_as=reason)
+        else:
+            wanted.append(member)
+    for member, session in with_sessions(wanted):
+        analysis = member.analysis
+        if session is None or not session.has_text:
+            yield Yield(analysis, dropped_as="no_text")
+            continue
+        messages = redacted(session, personal=True).messages
+        example = conversation.up_to_last_reply(conversation.trainable(messages))
+        is_whole = any(message.role == "user" for message in example) and conversation.last_words(example)
+        reason = _unfit(analysis, min_score) or (None if is_whole else "no_text")
+        pairs = list(conversation.pairs(messages, _corrections(analysis, session, engine)))
+        yield Yield(analysis, () if reason else example, reason, pairs)
+
+
+def _unfit(analysis: Analysis, min_score: float) -> str | None:
+    return "unscored" if analysis.score is None else "low_score" if analysis.score < min_score else None
+
+
+def _may_be_corrected(analysis: Analysis) -> bool:
+    if analysis.score is None:
+        return analysis.metrics.user_turns > 1
+    return any(signal.name == _CORRECTION for signal in analysis.signals)
+
+
+def _corrections(analysis: Analysis, session: Session, engine: Engine) -> set[int]:
+    if analysis.score is not None or not (detector := engine.detectors.get(_CORRECTION)):
+        return {at for signal in analysis.signals if signal.name == _CORRECTION for at in signal.messages}
+    # A prompt, a reply, a correction and a reply are too short to score, yet the cleanest pair there is.
+    findings = resolve(detector.detect)(engine.view(session), **detector.thresholds) or ()
+    return {at for finding in findings for at in finding.messages}
