@@ -1,12 +1,30 @@
-"""Registers the commands."""
+"""Registers the commands, and the loader for snapshots."""
 
-from pulse_sessions import Command, hookimpl
+from pulse_sessions import Command, Loader, hookimpl
 
 _PACKAGE = "pulse_sessions_lab"
 # Name, module, help.
-_COMMANDS = (("validate", "validate.command", "Measure the score and each signal against your own labels."),)
+_COMMANDS = (
+    ("validate", "validate.command", "Measure the score and each signal against your own labels."),
+    ("gate", "changes.gate", "Fail when a change lowers the scores of any task type."),
+    ("compare", "changes.compare", "Say which of two variants gives better sessions."),
+    ("leaderboard", "ledgers.leaderboard", "List the best and worst sessions of each task type."),
+    ("skills", "ledgers.skills", "Show what each skill costs and earns."),
+    ("portability", "ledgers.skills", "Say which skills are put to use on which models."),
+    ("costs", "ledgers.costs", "Add up costs by team, task type or tag."),
+    ("corpus", "corpus.command", "Keep a gym of the worst sessions, or snapshots."),
+    ("export", "training.command", "Write fine-tuning examples and preference pairs."),
+    ("experiment", "experiment", "Pin a run's variable, engine and files in a manifest."),
+    ("redteam", "redteam.command", "Rank models by how calm they stay under awkward prompts."),
+)
 
 
 @hookimpl
 def pulse_commands() -> list[Command]:
     return [Command(name=name, help=help, command=f"{_PACKAGE}.{module}:{name}") for name, module, help in _COMMANDS]
+
+
+@hookimpl
+def pulse_loaders() -> list[Loader]:
+    folder = f"{_PACKAGE}.snapshots"
+    return [Loader(name="snapshot", sniff=f"{folder}.detect:sniff", load=f"{folder}.codec:load")]
