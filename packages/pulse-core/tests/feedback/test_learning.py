@@ -53,7 +53,7 @@ def old_file(home, monkeypatch):
 def test_learning_goes_on_from_the_file_of_hermes_pulse(old_file, analysis, encoding):
     entries = {
         "frustration": {"penalty": 10.2, "useful": 0, "not_useful": 3},
-        "reasoning_loop": {"penalty": 99, "useful": 20, "not_useful": 0},
+        "reasoning_loop": {"penalty": "99", "useful": 20, "not_useful": 0},
         "goal_drift": {"penalty": 6, "useful": 0, "not_useful": 0},
         "_meta": {"total_feedback": 23},
     }

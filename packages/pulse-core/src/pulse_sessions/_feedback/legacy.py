@@ -1,5 +1,6 @@
 """Reads hermes-pulse's `pulse_weights.json`, the starting point of someone who switches."""
 
+import contextlib
 import os
 from pathlib import Path
 
@@ -58,6 +59,7 @@ def read_legacy(path: Path) -> Learned:
 
 
 def _number(value: object, default: float) -> float:
-    return (
-        value if isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < _LARGEST else default
-    )
+    with contextlib.suppress(ValueError):
+        if 0 <= (number := float(str(value))) < _LARGEST:
+            return number
+    return default
