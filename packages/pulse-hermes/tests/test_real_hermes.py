@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import sqlite3
+import subprocess
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -83,10 +84,32 @@ def profile(home, model, monkeypatch):
     return folder
 
 
+@pytest.fixture
+def hermes(program, pulse, profile, monkeypatch):
+    """The program, with the plugin installed and enabled."""
+    path = program("hermes/bin/hermes")
+    monkeypatch.setenv("PATH", f"{path.parent}{os.pathsep}{os.environ['PATH']}")
+    assert "Restart Hermes" in pulse("hermes", "install", "--nudge").stdout
+    return path
+
+
+@pytest.fixture
+def project(home):
+    folder = home / "project"
+    folder.mkdir()
+    (folder / "calc.py").write_text("def add(a, b):\n    return a - b\n")
+    (folder / "check.sh").write_text("grep -q 'a + b' calc.py && echo '1 passed' || { echo '1 failed'; exit 1; }\n")
+    return folder
+
+
+def bare_environment(profile):
+    """Pulse is on neither its PATH nor its Python's."""
+    return {"HOME": os.environ["HOME"], "HERMES_HOME": str(profile), "PATH": "/usr/bin:/bin", "LANG": "C.UTF-8"}
+
+
 @contextlib.contextmanager
 def chat(hermes, profile, project):
-    environment = {"HOME": os.environ["HOME"], "HERMES_HOME": str(profile), "PATH": "/usr/bin:/bin"}
-    environment |= {"TERM": "xterm", "LANG": "C.UTF-8", "PROMPT_TOOLKIT_NO_CPR": "1"}
+    environment = bare_environment(profile) | {"TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1"}
     arguments = ["chat", "-t", "terminal,file"]
     terminal = pexpect.spawn(
         str(hermes), arguments, cwd=project, env=environment, dimensions=(50, 200), encoding="utf-8", timeout=120
@@ -110,15 +133,7 @@ def notes(messages):
     return [message["role"] for message in messages if "[Pulse] " in str(message.get("content"))]
 
 
-def test_a_session_with_warnings_nudges_a_card_and_a_rating(program, pulse, home, profile, model, monkeypatch):
-    hermes = program("hermes/bin/hermes")
-    monkeypatch.setenv("PATH", f"{hermes.parent}{os.pathsep}{os.environ['PATH']}")
-    assert "Restart Hermes" in pulse("hermes", "install", "--nudge").stdout
-    project = home / "project"
-    project.mkdir()
-    (project / "calc.py").write_text("def add(a, b):\n    return a - b\n")
-    (project / "check.sh").write_text("grep -q 'a + b' calc.py && echo '1 passed' || { echo '1 failed'; exit 1; }\n")
-
+def test_a_session_with_warnings_nudges_a_card_and_a_rating(hermes, pulse, profile, project, model):
     with chat(hermes, profile, project) as say:
         say("Run the check", "The check keeps failing", r"Pulse: .*Details: /pulse")
         say("/pulse", r"\d+/100", "retry_loop", "Solved")
@@ -142,3 +157,30 @@ def test_a_session_with_warnings_nudges_a_card_and_a_rating(program, pulse, home
     assert not (profile / "plugins" / "pulse").exists()
     with contextlib.closing(sqlite3.connect(profile / "state.db")) as database:
         assert database.execute("SELECT session_id, feedback_rating FROM pulse_results").fetchall() == [(session.id, 1)]
+
+
+def test_the_tui_shows_the_line_and_needs_an_id(hermes, profile, project):
+    command = [hermes.with_name("python"), "-m", "tui_gateway.entry"]
+    environment = bare_environment(profile) | {"HERMES_TUI_TOOLSETS": "terminal,file"}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, cwd=project, env=environment, encoding="utf-8", **pipes) as backend:
+        received = map(json.loads, backend.stdout)
+
+        def call(method, **parameters):
+            request = {"jsonrpc": "2.0", "id": method, "method": method, "params": parameters}
+            print(json.dumps(request), file=backend.stdin, flush=True)
+            return next(message for message in received if message.get("id") == method)["result"]
+
+        try:
+            window = call("session.create")["session_id"]
+            call("prompt.submit", session_id=window, text="Run the check")
+            events = (message.get("params", {}) for message in received)
+            reply = next(event for event in events if event.get("type") == "message.complete")["payload"]["text"]
+            said, _, line = reply.partition("\n\n")
+            assert (said, line[:7]) == ("The check keeps failing.", "Pulse: ")
+            assert "/pulse ID" in call("slash.exec", session_id=window, command="pulse")["output"]
+            details = line.rpartition("Details: /")[2]
+            assert "retry_loop" in call("slash.exec", session_id=window, command=details)["output"]
+        finally:
+            backend.terminate()
+    assert load(profile / "state.db")[0].messages[-1].text == said

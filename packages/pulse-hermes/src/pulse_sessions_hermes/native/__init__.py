@@ -37,7 +37,12 @@ class SlashCommand:
             asyncio.get_running_loop()
         except RuntimeError:
             return self._answer(arguments)
-        return asyncio.to_thread(self._answer, arguments)  # The gateway's other chats must not wait.
+        return self._answer_in_gateway(arguments)
+
+    async def _answer_in_gateway(self, arguments: str) -> str:
+        text = await asyncio.to_thread(self._answer, arguments)  # Other chats must not wait.
+        # Chat apps set text in a proportional font, which would break the columns.
+        return "```\n" + text.replace("```", "'''") + "\n```" if "\n" in text else text
 
     def _answer(self, arguments: str) -> str:
         current = self._current_session()
@@ -48,9 +53,7 @@ class SlashCommand:
             return f"Pulse: {error}"
         if current:  # Anywhere else, one process serves many chats, and must remember nothing between them.
             self._last_analysed = reply.get("analysed", self._last_analysed)
-        text = "\n\n".join(filter(None, (reply.get("text"), notices)))
-        # Chat apps set text in a proportional font, which would break the columns.
-        return text if current or "\n" not in text else "```\n" + text.replace("```", "'''") + "\n```"
+        return "\n\n".join(filter(None, (reply.get("text"), notices)))
 
     def _current_session(self) -> str | None:
         """Only the terminal has one. HERMES_SESSION_ID would not do: in a gateway it may be any chat's."""
