@@ -1,0 +1,170 @@
+"""The tools that look at a browser or a desktop, and act on it."""
+
+import re
+from collections.abc import Collection, Mapping
+from contextlib import AbstractAsyncContextManager
+from typing import cast
+
+import attrs
+from pulse_sessions import PulseError
+
+from pulse_sessions_browser.acting import steps
+from pulse_sessions_browser.acting.pilot import Pilot
+from pulse_sessions_browser.acting.replay import replay, run_routine
+from pulse_sessions_browser.acting.workspace import Workspace
+from pulse_sessions_browser.chromium.driver import PageDriver
+from pulse_sessions_browser.maps.model import bare_url
+from pulse_sessions_browser.maps.routines import Routine
+from pulse_sessions_browser.screens.observation import DESKTOP_SCHEME, masked_url, shown
+from pulse_sessions_browser.server.results import Json, anchor_json, grid, observed_json, outcome_json, replay_json
+
+
+def pilot_for(work: Workspace, name: str, arguments: Json) -> AbstractAsyncContextManager[Pilot]:
+    """Takes the arguments that say where to act out of `arguments`."""
+    surface = name.partition("_")[0]
+    app_id = arguments.pop("app_id", surface)
+    if name == "routine_run":
+        arguments["routine"] = work.routines.get(arguments.pop("routine_id"))
+        app_id = arguments["routine"].app_id
+        on_desktop = "application" in arguments or is_desktop_map(work, app_id)
+        surface = "desktop" if on_desktop else "browser"
+    port, target_url, application, driver = (
+        arguments.pop(key, None) for key in ("port", "target_url", "application", "driver")
+    )
+    if surface == "desktop":
+        return work.desktop(app_id, application, driver)
+    return work.page(app_id, int(port) if port else None, target_url)
+
+
+def is_desktop_map(work: Workspace, app_id: str) -> bool:
+    """A version 1 desktop screen shows itself by its anchor ids."""
+    return any(
+        screen.url.startswith(DESKTOP_SCHEME) or any(re.match(r"e-\d+-", anchor.id) for anchor in screen.anchors)
+        for screen in work.maps.existing(app_id).screens
+    )
+
+
+async def browser_targets(work: Workspace, port: int | None = None, target_url: str | None = None) -> Json:
+    typed = work.memory.typed
+    async with work.browser(int(port) if port else None) as browser:
+        await browser.refresh()
+        chosen = browser.choose(target_url) if browser.pages or target_url else None
+        pages = [
+            # An untitled tab is called by its address, query and all.
+            {"url": masked_url(bare_url(page.url), typed), "title": shown(typed.mask(_title(page.title, page.url)))}
+            for page in reversed(browser.pages.values())
+        ]
+        url = masked_url(bare_url(chosen.url), typed) if chosen else None
+        return {"port": browser.connection.port, "chosen": url, "pages": pages}
+
+
+def _title(title: str, url: str) -> str:
+    return "" if title.partition("?")[0].partition("#")[0] in url and ("?" in title or "#" in title) else title
+
+
+async def observe(pilot: Pilot, compact: bool = False) -> Json:
+    seen = await pilot.settle()
+    screen = pilot.screen_of(seen, None if compact else await pilot.driver.screenshot())
+    pilot.record(screen)
+    return observed_json(screen, seen, compact=compact) | ({} if compact else {"grid": grid(screen, pilot.map)})
+
+
+async def click(
+    pilot: Pilot, expected_screen: str, anchor_id: str, authorized_effects: Collection[str] = (), compact: bool = False
+) -> Json:
+    seen = await pilot.expect(expected_screen)
+    step = steps.control_step(pilot, seen, expected_screen, anchor_id, "click")
+    outcome = await steps.learn(pilot, seen, step, authorized_effects)
+    result = {"clicked": True} | outcome_json(pilot, outcome, compact=compact)
+    if seen.url.startswith(DESKTOP_SCHEME) and not compact:
+        result["message"] = f'clicked "{step.label}"'
+    return result
+
+
+async def fill(
+    pilot: Pilot,
+    expected_screen: str,
+    anchor_id: str,
+    value: str,
+    authorized_effects: Collection[str] = (),
+    keep_focus: bool = False,
+    input_ref: str = "",
+    compact: bool = False,
+) -> Json:
+    seen = await pilot.expect(expected_screen)
+    step = steps.control_step(pilot, seen, expected_screen, anchor_id, "fill")
+    step = attrs.evolve(step, keep_focus=keep_focus, input_ref=input_ref or step.input_ref)
+    outcome = await steps.learn(pilot, seen, step, authorized_effects, value)
+    return {
+        "filled": True,
+        "field": step.label,
+        "value_length": cast(PageDriver, pilot.driver).typed_length,
+        "submitted": False,
+        "blurred": not keep_focus,
+        "input_ref": step.input_ref,
+    } | outcome_json(pilot, outcome, compact=compact)
+
+
+async def key(
+    pilot: Pilot, expected_screen: str, key: str, authorized_effects: Collection[str] = (), compact: bool = False
+) -> Json:
+    seen = await pilot.expect(expected_screen)
+    outcome = await steps.learn(pilot, seen, steps.key_step(seen, key), authorized_effects)
+    focus = seen.anchor(seen.focused) if seen.focused else None
+    return {
+        "sent": key,
+        "focused_element": (focus.label or focus.role) if focus else None,
+        "focus_was_editable": bool(focus and seen.by_id[focus.id].element.editable),
+    } | outcome_json(pilot, outcome, compact=compact)
+
+
+async def scroll(
+    pilot: Pilot,
+    expected_screen: str,
+    dx: float = 0,
+    dy: float = 0,
+    authorized_effects: Collection[str] = (),
+    compact: bool = False,
+) -> Json:
+    if not dx and not dy:
+        raise PulseError("give dx or dy; both are 0")
+    seen = await pilot.expect(expected_screen)
+    outcome = await steps.learn(pilot, seen, steps.scroll_step(seen, dx, dy), authorized_effects)
+    (x0, y0), (x1, y1) = seen.reading.scroll, outcome.after.reading.scroll
+    result = {
+        "scrolled": True,
+        "dx": dx,
+        "dy": dy,
+        "offset_before": {"x": x0, "y": y0},
+        "offset_after": {"x": x1, "y": y1},
+        "moved": {"x": x1 - x0, "y": y1 - y0},
+    } | outcome_json(pilot, outcome, compact=compact)
+    if compact:
+        return result
+    screen = pilot.map.screen(outcome.after.id)
+    return result | {"grid": grid(screen, pilot.map), "anchors": [anchor_json(anchor) for anchor in screen.anchors]}
+
+
+async def replay_route(
+    pilot: Pilot,
+    target: str,
+    start: str | None = None,
+    authorized_effects: Collection[str] = (),
+    inputs: Mapping[str, str] | None = None,
+    compact: bool = False,
+) -> Json:
+    return await replay_json(
+        pilot, await replay(pilot, start, target, authorized_effects, inputs or {}), compact=compact
+    )
+
+
+async def routine_run(
+    pilot: Pilot,
+    routine: Routine,
+    authorized_effects: Collection[str] = (),
+    inputs: Mapping[str, str] | None = None,
+    compact: bool = False,
+) -> Json:
+    return await replay_json(
+        pilot, await run_routine(pilot, routine, authorized_effects, inputs or {}), compact=compact
+    )

@@ -1,0 +1,118 @@
+"""Fill, keys and routines, and keeping values out of everything stored."""
+
+import json
+
+NOTES = """<title>Notes</title><form onsubmit="list.innerHTML += `<li><button>Open ${f.value}</button>`;
+document.title = f.value.toUpperCase(); history.pushState(0, '', '/notes/' + f.value); f.value = ''; return false">
+<input id=f aria-label="New note"></form><ul id=list></ul><a href=/a>Archive</a>"""
+
+
+def learn(page, value):
+    start = page.observe(NOTES)
+    results = [page.fill("New note", value, keep_focus=True), page.key("enter")]
+    return start, results
+
+
+def test_fill_and_key_are_edges_and_an_echo_is_masked(page):
+    start, (filled, pressed) = learn(page, "Quince jam")
+    assert (filled["value_length"], filled["submitted"], filled["blurred"]) == (10, False, False)
+    assert (pressed["sent"], pressed["focused_element"], pressed["focus_was_editable"]) == ("enter", "New note", True)
+    assert "Open [typed]" in page.labels()
+    page.show()
+    assert "'new_note'" in page.error("replay", start=start, target=page.screen, authorized_effects=["write"])
+    replayed = page.replay(start, pressed["to_screen"], inputs={"new_note": "Walnut oil"})
+    assert replayed["completed"]
+    assert page.js("list.innerText") == "Open Walnut oil"
+    everything = (page.stored() + json.dumps([filled, pressed, replayed])).lower()
+    assert "quince" not in everything
+    assert "walnut" not in everything
+
+
+def test_a_routine_runs_with_values_given_at_call_time(page):
+    _, results = learn(page, "Fennel")
+    for state in ("source", "target"):  # Callers write expected_state either way.
+        steps = [
+            {"anchor_id": edge["anchor_id"], "operation": edge["operation"], "expected_state": edge[state]}
+            for edge in (result["transition"] for result in results)
+        ]
+        steps[0]["input_ref"] = "title"
+        final = results[-1]["to_screen"]
+        saved = page.server(
+            "routine_save",
+            id="add",
+            app_id=page.app_id,
+            name="Add",
+            steps=steps,
+            final_state=final,
+            evidence="saw Fennel",
+        )
+        assert saved["evidence"] == "saw [typed]"
+        page.show()
+        call = {"routine_id": "add", "port": page.chromium.port, "authorized_effects": ["write"]}
+        assert "'title'" in page.server.error("routine_run", **call)
+        # The value is also a label of the page's own, which must not stop the page being recognised.
+        assert page.server("routine_run", **call, inputs={"title": "Archive"})["completed"]
+        assert page.js("list.innerText") == "Open Archive"
+
+
+def test_another_server_masks_what_this_one_typed(page, start_server):
+    learn(page, "Saffron")
+    with start_server(page.server.state) as second:
+        assert second("browser_observe", **page.where, compact=True)["screen_id"] == page.screen
+    assert "saffron" not in page.stored().lower()
+
+
+def test_fill_refuses_what_it_must_not_type_into(page):
+    fields = {
+        "type=password": "password",
+        "type=file": "file",
+        "type=checkbox": "checkbox",
+        "type=radio": "radio",
+        "disabled": "disabled",
+        "readonly": "read-only",
+        "autocomplete=current-password": "password",
+        "type=button": "not a text field",
+    }
+    inputs = "".join(f"<input {kind} aria-label='{kind}' oninput='window.typed = 1'>" for kind in fields)
+    page.observe(inputs + "<input type=hidden name=h><input aria-label=Open oninput='window.typed = 1'>")
+    assert len(page.anchors()) == len(fields) + 1
+    for kind, reason in fields.items():
+        assert reason in page.error("fill", **page.on(kind), value="hunter2")
+    assert "'write'" in page.error("fill", **page.on("Open") | {"authorized_effects": []}, value="hunter2")
+    assert "several lines" in page.error("fill", **page.on("Open"), value="hunter\n2")
+    assert "hunter2" not in page.error("fill", **page.on("Open"), value=["hunter2"])
+    assert not page.js("window.typed")
+
+
+def test_fill_replaces_confirms_blurs_and_never_submits(page):
+    page.observe("""<form onsubmit="window.sent = true; return false"><input id=a aria-label=A value=old>
+    <textarea id=b aria-label=B></textarea><select id=c aria-label=C><option>S<option value=l>Large</select>
+    <input id=d type=date aria-label=D><input aria-label=E maxlength=3></form>
+    <div id=e contenteditable title=F>x</div>""")
+    result = page.fill("A", "Oregano\n")
+    assert (result["value_length"], result["blurred"], result["state_changed"]) == (7, True, True)
+    assert page.js("document.activeElement == document.body")
+    for label, value in (("B", "Thyme\nSage\n"), ("C", "Large"), ("D", "2026-02-03"), ("F", "Basil")):
+        page.fill(label, value)
+    values = page.js("[a.value, b.value, c.value, d.value, e.innerText, window.sent]")
+    assert values == ["Oregano", "Thyme\nSage\n", "l", "2026-02-03", "Basil", None]
+    page.fill("A", "")
+    assert page.js("a.value") == ""
+    assert "holds 3 characters, not 6" in page.error("fill", **page.on("E"), value="Chives")
+
+
+def test_enter_is_as_destructive_as_the_button_that_it_presses(page):
+    page.observe(
+        "<form onsubmit='window.sent = true; return false'><input aria-label=Who><button>Delete</button></form>"
+    )
+    page.fill("Who", "Marjoram", keep_focus=True)
+    call = {"expected_screen": page.screen, "authorized_effects": ["write"]}
+    assert "'irreversible'" in page.error("key", key="enter", **call)
+    assert "key" in page.error("key", key="tab", **call)
+    assert not page.js("window.sent")
+
+
+def test_escape_closes_a_dialog(page):
+    start = page.observe("<button onclick='d.showModal()'>Open</button><dialog id=d>Hello</dialog>")
+    page.click("Open")
+    assert page.key("escape")["to_screen"] == start
