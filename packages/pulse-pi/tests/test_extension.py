@@ -144,3 +144,35 @@ def test_version_1_entries_open_and_can_be_rated(home, project, pulse, start_pi)
     assert "already rated this analysis as not useful" in pi.say("/pulse useful")
     assert pi.say("/pulse yes") == "Rated this session as solved."
     assert "88" in pi.say("/pulse trends")
+
+
+JUDGE = """
+import os
+from pulse_sessions import Judge, Judgement, PulseError, Signal, hookimpl
+
+def judge(*_):
+    if not os.path.exists("awake"):
+        raise PulseError("the judge is asleep")
+    return Judgement((Signal("off_topic", "agent", "warning", 20, "It answered another question"),))
+
+@hookimpl
+def pulse_judges():
+    return [Judge(name="own", judge=judge)]
+"""
+
+
+def test_deep_adds_a_judges_verdict_or_says_why_not(home, project, pulse, start_pi):
+    (metadata := home / "plugins/own-1.dist-info").mkdir(parents=True)
+    (metadata / "METADATA").write_text("Name: own\nVersion: 1\n")
+    (metadata / "entry_points.txt").write_text("[pulse_sessions]\nown = own\n")
+    (home / "plugins/own.py").write_text(JUDGE)
+    extension = pulse("pi", "path").stdout.strip()
+    pi = start_pi("-e", extension, PYTHONPATH=str(home / "plugins"), PULSE_DISABLE_PLUGINS="judge")
+    pi.say("What does calc.py do?", READ, "It defines add().")
+    pi.say("Thanks.", "You are welcome.")
+    card = pi.say("/pulse deep")
+    assert card.startswith("100/100")
+    assert "without the judge: the judge is asleep" in card
+    (project / "awake").touch()
+    assert pi.say("/pulse deep").startswith("80/100")
+    assert "Counted for: off_topic" in pi.say("/pulse -")

@@ -115,7 +115,7 @@ def _unsaid(signals: Sequence[Signal], session: Session, audience: str) -> list[
 
 
 def _confirmed(signals: list[Signal], tail: Session, whole: Callable[[], Session], engine: Engine) -> list[Signal]:
-    """The signals that hold for the whole session too, in words that are true of it."""
+    """The signals that hold for the whole session too, and in words that are true of it."""
     upheld: set[tuple[str, str]] = set()
     if doubtful := {signal.name for signal in signals} - _SELF_EVIDENT:
         with silenced("reading the whole session"):

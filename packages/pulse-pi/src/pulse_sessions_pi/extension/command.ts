@@ -44,7 +44,11 @@ export function registerCommand(pi: ExtensionAPI, analyses: Analyses): void {
     if (only === "help" || rest.length > 1 || rest[0]?.startsWith("-")) return USAGE;
     forget();
     if (rest[0] && !ctx.sessionManager.getSessionId().startsWith(rest[0])) return scoreOther(rest[0], choices, ctx);
-    const { card, result, notices } = await analyses.record(ctx, "command", choices);
+    const { card, result, notices } = await analyses.record(ctx, "command", choices).catch(async (error) => {
+      if (!choices.deep) throw error;
+      const plain = await analyses.record(ctx, "command", { ...choices, deep: false });
+      return { ...plain, notices: `Scored without the judge: ${reasonOf(error)}` };
+    });
     return [card, notices, result.status === "ok" && HOW_TO_RATE].filter(Boolean).join("\n\n");
   }
 
