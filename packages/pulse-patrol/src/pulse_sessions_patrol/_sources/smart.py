@@ -1,0 +1,178 @@
+"""Judges a drive from the report that `smartctl --json` gives for ATA, NVMe and SCSI."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from pulse_sessions.loading import as_mapping
+
+from pulse_sessions_patrol._units import DAY, as_number, counted
+from pulse_sessions_patrol.sources import Context, DiskHealth, Verdict
+
+Report = Mapping[str, Any]
+Reason = tuple[Verdict, str]
+
+ENDURANCE_LIMIT = 80
+HOT_CELSIUS = {"ATA": 55, "SCSI": 55, "NVMe": 70}
+_CRC_ATTRIBUTE = 199
+_CRC_GROWTH_WINDOW_S = 7 * DAY
+# Vendors reuse attribute numbers (198 counts host reads on some SSDs), so the name must agree with the meaning.
+_COUNTERS: dict[int, tuple[str, Verdict, str]] = {
+    5: ("realloc|retired|bad", "warning", "reallocated sector"),
+    187: ("unc", "warning", "reported uncorrectable error"),
+    197: ("pending(?!_ecc)", "critical", "pending sector"),
+    198: ("unc", "critical", "offline uncorrectable sector"),
+    _CRC_ATTRIBUTE: ("crc", "watch", "CRC error"),
+}
+# Their normalised value counts the life that is left, down from 100.
+_LIFE_LEFT = {
+    (177, "Wear_Leveling_Count"),
+    (202, "Percent_Lifetime_Remain"),
+    (231, "SSD_Life_Left"),
+    (233, "Media_Wearout_Indicator"),
+}
+_NVME_WARNING_BITS = (
+    "spare capacity is low",
+    "temperature is out of range",
+    "reliability is degraded",
+    "the media is read-only",
+    "the volatile memory backup failed",
+    "the persistent memory region is read-only",
+)
+
+
+def judge(report: Report, earlier_crc_errors: int | None = None) -> DiskHealth:
+    """The gravest verdict that the report supports. Without the drive's own status, only `critical` is certain."""
+    passed = _at(report, "smart_status", "passed")
+    reasons = [*_ata(report), *_nvme(report), *_scsi(report), *_wear(report), *_self_test(report)]
+    if passed is False:
+        reasons.insert(0, ("critical", "the drive's self-assessment failed"))
+    elif passed is not True:
+        reasons.append(("unknown", _why_unknown(report)))
+    if earlier_crc_errors is not None and (now := crc_errors(report) or 0) > earlier_crc_errors:
+        reasons.append(("warning", f"CRC errors grew from {earlier_crc_errors:,} to {now:,}: check the cable"))
+    order = ("critical", "unknown", "warning", "watch")
+    reasons.sort(key=lambda reason: order.index(reason[0]))
+    return DiskHealth(reasons[0][0] if reasons else "healthy", tuple(text for _, text in reasons))
+
+
+def judge_with_history(report: Report, drive: str, context: Context) -> DiskHealth:
+    """Old CRC errors are harmless and new ones are not, so the count is compared with that of the past week."""
+    if (count := crc_errors(report)) is None:
+        return judge(report)
+    earlier = context.record(f"crc/{drive}/{report.get('serial_number')}", count)
+    recent = [value for time, value in earlier if context.now - time <= _CRC_GROWTH_WINDOW_S]
+    baseline = recent or [value for _, value in earlier[:1]]
+    return judge(report, int(min(baseline)) if baseline else None)
+
+
+def crc_errors(report: Report) -> int | None:
+    return next((count for number, count in _counters(report) if number == _CRC_ATTRIBUTE), None)
+
+
+def heat(report: Report) -> tuple[str, ...]:
+    celsius = as_number(_at(report, "temperature", "current")) or 0
+    limit = HOT_CELSIUS.get(str(_at(report, "device", "protocol")), HOT_CELSIUS["ATA"])
+    return (f"it runs hot, at {celsius:.0f} °C",) if celsius > limit else ()
+
+
+def messages(report: Report) -> list[str]:
+    return [str(entry.get("string")) for entry in _rows(report, "smartctl", "messages") if entry.get("string")]
+
+
+def _at(value: object, *path: str) -> Any:
+    for key in path:
+        value = as_mapping(value).get(key)
+    return value
+
+
+def _rows(report: Report, *path: str) -> list[Report]:
+    rows = _at(report, *path)
+    return [as_mapping(row) for row in rows] if isinstance(rows, list) else []
+
+
+def _count(report: Report, *path: str) -> int:
+    return max(0, int(as_number(_at(report, *path)) or 0))
+
+
+def _why_unknown(report: Report) -> str:
+    if _at(report, "smart_support", "available") is False:
+        return "the device does not offer SMART"
+    if _at(report, "smart_support", "enabled") is False:
+        return "SMART is switched off on the drive"
+    return "; ".join(messages(report)) or "the report holds no health status"
+
+
+def _counters(report: Report) -> Iterator[tuple[int, int]]:
+    for attribute in _rows(report, "ata_smart_attributes", "table"):
+        number, name = _count(attribute, "id"), attribute.get("name")
+        if number in _COUNTERS and (not name or re.search(_COUNTERS[number][0], str(name).lower())):
+            # Some drives pack several fields into the raw value. smartctl decodes them, and writes the count first.
+            decoded = re.match(r"(\d{1,20})[ /]", str(_at(attribute, "raw", "string")))
+            plain = _count(attribute, "raw", "value") or _count(attribute, "raw", "string")
+            yield number, int(decoded[1]) if decoded else plain
+
+
+def _ata(report: Report) -> Iterator[Reason]:
+    for attribute in _rows(report, "ata_smart_attributes", "table"):
+        label = f"attribute {attribute.get('id')} ({attribute.get('name', 'unnamed')})"
+        if attribute.get("when_failed") == "now":
+            yield "critical", f"{label} is failing now"
+        elif attribute.get("when_failed") == "past" and _at(attribute, "flags", "prefailure"):
+            yield "watch", f"{label} failed in the past"
+    for number, count in _counters(report):
+        if count:
+            yield _COUNTERS[number][1], counted(count, _COUNTERS[number][2])
+    if logged := max(_count(report, "ata_smart_error_log", log, "count") for log in ("summary", "extended")):
+        yield "watch", f"{counted(logged, 'error')} in the drive's log"
+
+
+def _nvme(report: Report) -> Iterator[Reason]:
+    log = as_mapping(report.get("nvme_smart_health_information_log"))
+    if bits := _count(log, "critical_warning"):
+        meanings = [meaning for bit, meaning in enumerate(_NVME_WARNING_BITS) if bits >> bit & 1]
+        yield "critical", f"NVMe critical warning: {', '.join(meanings) or hex(bits)}"
+    if errors := _count(log, "media_errors"):
+        yield "critical", counted(errors, "media error")
+
+
+def _scsi(report: Report) -> Iterator[Reason]:
+    log = as_mapping(report.get("scsi_error_counter_log"))
+    if errors := sum(_count(log, operation, "total_uncorrected_errors") for operation in ("read", "write", "verify")):
+        yield "critical", counted(errors, "uncorrected error")
+    if defects := _count(report, "scsi_grown_defect_list"):
+        yield "warning", counted(defects, "grown defect")
+
+
+def _wear(report: Report) -> Iterator[Reason]:
+    standard = [
+        _at(report, "nvme_smart_health_information_log", "percentage_used"),
+        report.get("scsi_percentage_used_endurance_indicator"),
+        *(
+            row.get("value")
+            for page in _rows(report, "ata_device_statistics", "pages")
+            for row in _rows(page, "table")
+            if row.get("name") == "Percentage Used Endurance Indicator"
+        ),
+        _at(report, "endurance_used", "current_percent"),
+    ]
+    by_vendor = [
+        100 - left
+        for row in _rows(report, "ata_smart_attributes", "table")
+        if (_count(row, "id"), str(row.get("name"))) in _LIFE_LEFT and (left := _count(row, "value"))
+    ]
+    used = next((value for value in map(as_number, [*standard, *by_vendor]) if value is not None), 0)
+    if used > ENDURANCE_LIMIT:
+        yield "warning", f"{used:.0f}% of its rated endurance is used"
+
+
+def _self_test(report: Report) -> Iterator[Reason]:
+    """Logs run newest first. A test that was aborted or is under way has no result."""
+    ata = [row for log in ("extended", "standard") for row in _rows(report, "ata_smart_self_test_log", log, "table")]
+    results = [_at(row, "status", "passed") for row in ata]
+    codes = [_at(row, "self_test_result", "value") for row in _rows(report, "nvme_self_test_log", "table")]
+    results += [code == 0 for code in codes if code in (0, 5, 6, 7)]
+    if _at(report, "scsi_self_test_0", "result", "value") in (4, 5, 6, 7):
+        results.append(False)
+    if next((result for result in results if result is not None), True) is False:
+        yield "warning", "its latest self-test failed"

@@ -1,0 +1,42 @@
+"""Numbers, sizes and times, as they are read from sources and written for people."""
+
+import math
+from datetime import datetime
+
+MINUTE, HOUR, DAY = 60, 3600, 86400
+SUSTAINED_S = 15 * MINUTE
+BACKUP_STALE_S = 48 * HOUR
+
+
+def as_number(value: object) -> float | None:
+    """A finite number, which many APIs write as text. Anything else is None."""
+    if isinstance(value, bool) or not isinstance(value, str | int | float):
+        return None
+    try:
+        number = float(value)
+    except (ValueError, OverflowError):
+        return None
+    return number if math.isfinite(number) else None
+
+
+def percent(part: object, whole: object) -> float | None:
+    used, total = as_number(part), as_number(whole)
+    return 100 * used / total if used is not None and total else None
+
+
+def free_space(size: float) -> str:
+    return f"{size / 2**30:,.1f} GiB free" if size >= 2**30 else f"{max(size, 0) / 2**20:.0f} MiB free"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    if seconds >= 3 * DAY:
+        return counted(int(seconds // DAY), "day")
+    return counted(int(seconds // HOUR), "hour") if seconds >= HOUR else counted(int(max(seconds, 0) // 60), "minute")
+
+
+def local_time(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds).astimezone().strftime("%Y-%m-%d %H:%M")
