@@ -1,0 +1,28 @@
+"""Registers `pulse patrol`, the sources hook and the standard sources."""
+
+from typing import Any
+
+from pulse_sessions import Command, hookimpl
+
+_PACKAGE = "pulse_sessions_patrol"
+
+
+@hookimpl
+def pulse_commands() -> list[Command]:
+    summary = "Check servers, disks and backups, and list what needs attention."
+    return [Command(name="patrol", help=summary, command=f"{_PACKAGE}._cli.group:patrol")]
+
+
+@hookimpl
+def pulse_addhooks(manager: Any) -> None:
+    from pulse_sessions_patrol import _hookspecs
+
+    manager.add_hookspecs(_hookspecs)
+
+
+@hookimpl
+def pulse_patrol_sources() -> list[Any]:
+    from pulse_sessions_patrol.sources import PatrolSource
+
+    modules = ("host", "smartctl", "prometheus", "proxmox.cluster", "backups", "probes")
+    return [PatrolSource(name=name.split(".")[0], collect=f"{_PACKAGE}._sources.{name}:collect") for name in modules]
