@@ -1,0 +1,135 @@
+"""Against a real Prometheus, with a real node_exporter and with history that promtool loads."""
+
+import contextlib
+import socket
+import subprocess
+import time
+
+import httpx
+import psutil
+import pytest
+from pulse_sessions_patrol._sources import prometheus
+
+THEN = (int(time.time()) // 7200 - 2) * 7200 + 3600
+MINUTES = range(-30, 1)
+# Each machine's share of busy time and of used memory, by the minute. None is no sample.
+MACHINES = {
+    "calm": lambda minute: 0.1,
+    "busy": lambda minute: 0.9,
+    "spike": lambda minute: 1.0 if minute > -4 else 0.1,
+    "young": lambda minute: 0.1 if minute >= -2 else None,
+    "dead": lambda minute: 0.1 if minute < -10 else None,
+}
+FILESYSTEMS = {  # size, free, available, read-only
+    'instance="calm",device="/dev/a",mountpoint="/",fstype="ext4"': (100, 88, 28, 0),
+    'instance="calm",device="/dev/loop0",mountpoint="/media",fstype="ext4"': (100, 0, 0, 1),
+    'instance="calm",device="tmpfs",mountpoint="/run",fstype="tmpfs"': (100, 0, 0, 0),
+    'instance="busy",device="/dev/a",mountpoint="/",fstype="xfs"': (100, 2, 2, 0),
+    'instance="busy",device="/dev/a",mountpoint="/srv/bind",fstype="xfs"': (100, 2, 2, 0),
+}
+
+
+def samples():
+    for name, share in MACHINES.items():
+        idle = 1000
+        for minute in MINUTES:
+            if share(minute) is not None:
+                idle += 60 * (1 - share(minute))
+                yield f'node_cpu_seconds_total{{instance="{name}",cpu="0",mode="idle"}}', idle, minute
+                yield f'node_memory_MemTotal_bytes{{instance="{name}"}}', 1000, minute
+                yield f'node_memory_MemAvailable_bytes{{instance="{name}"}}', 1000 * (1 - share(minute)), minute
+        yield f'up{{instance="{name}",job="node"}}', int(name != "dead"), 0
+    for labels, values in FILESYSTEMS.items():
+        for metric, value in zip(("size_bytes", "free_bytes", "avail_bytes", "readonly"), values, strict=True):
+            yield f"node_filesystem_{metric}{{{labels}}}", value, 0
+
+
+def free_address():
+    with socket.socket() as listener:
+        listener.bind(("127.0.0.1", 0))
+        return f"127.0.0.1:{listener.getsockname()[1]}"
+
+
+def wait_for(url, query):
+    deadline = time.monotonic() + 120
+    with httpx.Client(trust_env=False) as client:
+        while time.monotonic() < deadline:
+            with contextlib.suppress(httpx.HTTPError, ValueError, KeyError):
+                if client.get(f"{url}/api/v1/query", params={"query": query}).json()["data"]["result"]:
+                    return
+            time.sleep(0.2)
+    pytest.fail(f"Prometheus never answered {query}")
+
+
+@pytest.fixture(scope="module")
+def real(program, tmp_path_factory):
+    folder, address, exporter_address = tmp_path_factory.mktemp("prometheus"), free_address(), free_address()
+    ordered = sorted(samples(), key=lambda sample: (sample[0], sample[2]))
+    lines = [f"{series} {value} {THEN + 60 * minute}\n" for series, value, minute in ordered]
+    (folder / "history").write_text("".join(lines) + "# EOF\n")
+    load = [program("promtool"), "tsdb", "create-blocks-from", "openmetrics", "history", "data"]
+    subprocess.run(load, cwd=folder, check=True, capture_output=True)
+    scrape = f"[{{job_name: node, static_configs: [{{targets: ['{exporter_address}']}}]}}]"
+    (folder / "prometheus.yml").write_text(f"global: {{scrape_interval: 1s}}\nscrape_configs: {scrape}\n")
+    collectors = [f"--collector.{name}" for name in ("disable-defaults", "cpu", "meminfo", "filesystem")]
+    commands = (
+        [program("prometheus-node-exporter"), f"--web.listen-address={exporter_address}", *collectors],
+        [
+            program("prometheus"),
+            f"--web.listen-address={address}",
+            *("--config.file=prometheus.yml", "--storage.tsdb.path=data"),
+        ],
+    )
+    processes = [subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL) for command in commands]
+    try:
+        wait_for(f"http://{address}", "vector(1)")
+        yield f"http://{address}", exporter_address, processes[0]
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def test_only_sustained_load_and_full_writable_disks_are_faults(lab, real):
+    lab.use("prometheus", {"url": real[0]})
+    lab.now = THEN
+    result = lab.run(after=0)
+    assert {finding.key: finding.severity for finding in result.findings} == {
+        ("prometheus/busy", "high_cpu"): "warning",
+        ("prometheus/busy", "high_memory"): "warning",
+        ("prometheus/busy:/", "high_disk"): "critical",
+        ("prometheus/dead", "guest_unreachable"): "warning",
+    }
+    resources = result.snapshot.resources
+    assert resources["prometheus/busy"].cpu == pytest.approx(90)
+    assert resources["prometheus/calm:/"].disk == pytest.approx(30)
+    assert resources["prometheus/young"].cpu is None
+
+
+def test_a_server_without_data_is_no_all_clear(lab, real):
+    lab.use("prometheus", {"url": real[0]})
+    lab.now = THEN - 86400
+    assert set(lab.found()) == {("source/prometheus", "source_failed")}
+
+
+def test_a_live_exporter_is_read_and_missed_when_it_dies(lab, real):
+    url, exporter_address, exporter = real
+    lab.use("prometheus", {"url": url})
+    wait_for(url, prometheus._CPU_NOW)
+    lab.now = time.time()
+    host = lab.run(after=0).snapshot.resources[f"prometheus/{exporter_address}"]
+    assert (host.reachable, host.cpu, host.memory) == (True, None, None)
+    assert host.memory_now == pytest.approx(psutil.virtual_memory().percent, abs=30)
+    exporter.kill()
+    wait_for(url, "up == 0")
+    lab.now = time.time()
+    assert (host.id, "guest_unreachable") in lab.found(after=0)
+
+
+@pytest.mark.parametrize("reply", [(503, {"error": "overloaded"}), ["not", "prometheus"], {"data": {}}])
+def test_a_bad_answer_is_a_finding(lab, serve, reply):
+    server = serve(lambda request: reply)
+    lab.use("prometheus", {"url": f"{server.url}/prefix/", "token": "letmein"})
+    assert set(lab.found()) == {("source/prometheus", "source_failed")}
+    assert server.requests[0].path == "/prefix/api/v1/query"
+    assert server.requests[0].headers["Authorization"] == "Bearer letmein"

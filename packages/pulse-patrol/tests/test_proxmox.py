@@ -1,0 +1,187 @@
+"""Replies in the shapes of the Proxmox VE API, from a TLS server on loopback."""
+
+import pytest
+import trustme
+from hypothesis import given
+from hypothesis import strategies as st
+from pulse_sessions_patrol._sources.proxmox.disks import as_report
+from pulse_sessions_patrol._sources.smart import judge
+
+GIB, HOUR = 2**30, 3600
+TOKEN = "patrol@pve!audit=" + "1234abcd-" * 3
+AUTHORITY = trustme.CA()
+CERTIFICATE = AUTHORITY.issue_cert("127.0.0.1")
+TASKS, CONTENT = "nodes/a/tasks", "nodes/a/storage/nas/content"
+
+
+def history(**values):
+    return [{"time": 60 * minute, **values} for minute in range(60)] + [{"time": 3600}]
+
+
+def job(replies, name, end, status, *log):
+    replies[TASKS].append({"upid": f"UPID:a:{name}:", "id": "", "endtime": end, "status": status})
+    replies[f"nodes/a/tasks/UPID:a:{name}:/log"] = [{"n": n, "t": line} for n, line in enumerate(log)]
+
+
+def row(replies, resource_id):
+    return next(entry for entry in replies["cluster/resources"] if entry["id"] == resource_id)
+
+
+@pytest.fixture
+def replies(lab, serve, tmp_path):
+    usage = {"cpu": 0.1, "mem": GIB, "maxmem": 4 * GIB, "maxdisk": 100 * GIB, "uptime": 900_000}
+    guest = {**usage, "node": "a", "status": "running", "template": 0}
+    nas = {"type": "storage", "storage": "nas", "shared": 1, "status": "available", "content": "iso,backup"}
+    nas |= {"disk": 10 * GIB, "maxdisk": 100 * GIB}
+    data = {
+        "cluster/resources": [
+            *({**usage, "id": f"node/{n}", "type": "node", "node": n, "status": "online", "disk": GIB} for n in "ab"),
+            {**guest, "id": "qemu/100", "type": "qemu", "vmid": 100, "name": "web", "disk": 0},
+            {**guest, "id": "lxc/101", "type": "lxc", "vmid": 101, "name": "dns", "disk": GIB},
+            {**guest, "id": "qemu/102", "type": "qemu", "vmid": 102, "status": "stopped", "mem": 4 * GIB},
+            {**guest, "id": "qemu/900", "type": "qemu", "vmid": 900, "status": "stopped", "template": 1},
+            *({**nas, "id": f"storage/{node}/nas", "node": node} for node in "ba"),
+            {"id": "sdn/a/localnetwork", "type": "sdn"},
+        ],
+        "cluster/backup-info/not-backed-up": [],
+        "nodes/a/qemu/100/rrddata": history(cpu=0.1, mem=GIB, maxmem=4 * GIB),
+        "nodes/a/lxc/101/rrddata": history(cpu=0.1, mem=GIB, maxmem=4 * GIB),
+        "nodes/a/disks/list": [{"devpath": "/dev/sda", "serial": "S1", "health": "PASSED", "wearout": "N/A"}],
+        "nodes/a/disks/smart": {"health": "PASSED", "type": "ata", "attributes": []},
+        "nodes/b/disks/list": [],
+        "nodes/b/tasks": [],
+        TASKS: [{"upid": "UPID:a:running:", "id": ""}],
+        CONTENT: [],
+    }
+    data |= {f"nodes/{node}/rrddata": history(cpu=0.1, memused=GIB, memtotal=4 * GIB) for node in "ab"}
+    job(data, "1", lab.now - 20 * HOUR, "OK", *(f"INFO: Finished Backup of VM {n} (00:01:02)" for n in (100, 101)))
+
+    def answer(request):
+        if request.method != "GET" or request.headers["Authorization"] != f"PVEAPIToken={TOKEN}":
+            return 401, {"data": None}
+        found = data.get(request.path.removeprefix("/api2/json/"))
+        return (500, {"data": None}) if found is None else {"data": found}
+
+    AUTHORITY.cert_pem.write_to_path(tmp_path / "ca.pem")
+    server = serve(answer, CERTIFICATE)
+    lab.use("proxmox.cluster", {"url": server.url, "token": TOKEN, "ca_file": str(tmp_path / "ca.pem")})
+    return data
+
+
+def test_a_healthy_cluster_raises_nothing(lab, replies):
+    row(replies, "qemu/100")["cpu"] = 1.0
+    replies["nodes/a/qemu/100/rrddata"][-3:-1] = [{"time": 3500 + n, "cpu": 1.0} for n in range(2)]
+    result = lab.run()
+    assert result.findings == []
+    resources = result.snapshot.resources
+    assert set(resources) == {"node/a", "node/b", "qemu/100", "lxc/101", "storage/nas", "vzdump/a", "disk/a/S1"}
+    assert resources["qemu/100"].disk is None
+
+
+def test_every_kind_of_fault(lab, replies):
+    replies["nodes/a/rrddata"] = history(cpu=0.9, memused=GIB, memtotal=4 * GIB)
+    replies["nodes/a/qemu/100/rrddata"] = history(cpu=0.1, mem=3.8 * GIB, maxmem=4 * GIB)
+    row(replies, "node/b")["status"] = "offline"
+    row(replies, "storage/a/nas")["disk"] = 96 * GIB
+    replies["nodes/a/disks/smart"]["attributes"] = [{"id": "197", "name": "Current_Pending_Sector", "raw": "8"}]
+    replies[TASKS][1]["endtime"] = lab.now - 70 * HOUR
+    log = ("ERROR: Backup of VM 100 failed - no space left", "INFO: Finished Backup of VM 101 (00:00:09)")
+    job(replies, "2", lab.now - HOUR, "job errors", *log)
+    assert lab.found() == {
+        ("node/a", "high_cpu"): "warning",
+        ("qemu/100", "high_memory"): "warning",
+        ("node/b", "guest_unreachable"): "warning",
+        ("storage/nas", "high_disk"): "critical",
+        ("disk/a/S1", "smart_failure"): "critical",
+        ("qemu/100", "backup_failed"): "warning",
+        ("qemu/100", "backup_stale"): "warning",
+    }
+
+
+def test_a_job_that_fails_before_any_guest_is_reported_until_one_succeeds(lab, replies):
+    job(replies, "2", lab.now - 2 * HOUR, "could not activate storage 'nas'")
+    assert set(lab.found()) == {("vzdump/a", "backup_failed")}
+    job(replies, "3", lab.now - HOUR, "WARNINGS: 1", "INFO: Finished Backup of VM 100 (00:00:09)")
+    assert lab.found() == {}
+
+
+def test_a_later_backup_of_one_guest_clears_its_failure(lab, replies):
+    replies[TASKS].append({"id": "100", "endtime": lab.now - 2 * HOUR, "status": "unable to open file"})
+    assert set(lab.found()) == {("qemu/100", "backup_failed")}
+    replies[CONTENT] = [{"vmid": 100, "ctime": lab.now - HOUR}]
+    assert lab.found() == {}
+
+
+def test_an_empty_backup_list_is_not_staleness(lab, replies):
+    replies[TASKS] = []
+    result = lab.run()
+    assert result.findings == []
+    assert result.snapshot.resources["qemu/100"].concerns == ("no backup of it can be seen",)
+
+
+def test_a_job_without_its_log_goes_stale_as_a_whole(lab, replies):
+    del replies["nodes/a/tasks/UPID:a:1:/log"]
+    assert lab.found() == {}
+    assert set(lab.found(after=30 * HOUR)) == {("vzdump/a", "backup_stale")}
+
+
+def test_a_guest_in_no_job_is_not_stale(lab, replies):
+    replies["cluster/backup-info/not-backed-up"] = [{"vmid": 101}]
+    assert set(lab.found(after=30 * HOUR)) == {("qemu/100", "backup_stale")}
+
+
+@pytest.mark.parametrize(
+    ("path", "resource"),
+    [
+        ("cluster/resources", "source/proxmox"),
+        ("nodes/a/rrddata", "node/a"),
+        ("nodes/a/disks/list", "disks/a"),
+        ("nodes/a/disks/smart", "disk/a/S1"),
+        (TASKS, "vzdump"),
+    ],
+)
+def test_whatever_cannot_be_read_is_a_finding(lab, replies, path, resource):
+    kept = replies.pop(path)
+    assert set(lab.found()) == {(resource, "source_failed")}
+    replies[path] = kept
+    assert lab.found() == {}
+
+
+@pytest.mark.parametrize(
+    ("setting", "cause"),
+    [
+        (lambda given: given.pop("ca_file"), "not trusted"),
+        (lambda given: given.update(url=given["url"].replace("https", "http")), "never sent in the clear"),
+        (lambda given: given.update(token=TOKEN + "0"), "401"),
+        (lambda given: given.update(verify=False), "no setting 'verify'"),
+    ],
+)
+def test_a_bad_set_up_is_named_without_the_token(lab, replies, setting, cause):
+    setting(lab.settings["proxmox"])
+    (finding,) = lab.run().findings
+    assert cause in finding.evidence
+    assert "1234abcd" not in finding.evidence
+
+
+@pytest.mark.parametrize(
+    ("disk", "details", "verdict"),
+    [
+        ({"health": "OK", "wearout": 97}, {"text": "Critical Warning:   0x00\nPercentage Used:   3%"}, "healthy"),
+        ({"health": "PASSED", "wearout": 12}, {}, "warning"),
+        ({"health": "FAILED!"}, {}, "critical"),
+        ({"health": "SMART Disabled"}, {}, "unknown"),
+        ({"health": "PASSED"}, {"text": "Media and Data Integrity Errors:    1,204"}, "critical"),
+        ({"health": "OK"}, {"text": "Elements in grown defect list: 9"}, "warning"),
+        ({"health": "OK"}, {"text": "read:   512   0   0   512   0   8841.220   0"}, "healthy"),
+        ({"health": "OK"}, {"text": "write:   0   0   0   0   0   120.004   3"}, "critical"),
+        ({"health": "PASSED"}, {"attributes": [{"id": "  5", "name": "Reallocated_Sector_Ct", "raw": "7"}]}, "warning"),
+        ({"health": "PASSED"}, {"attributes": [{"id": "  3", "raw": "0", "fail": "FAILING_NOW"}]}, "critical"),
+    ],
+)
+def test_drives(disk, details, verdict):
+    assert judge(as_report(disk, details)).verdict == verdict
+
+
+@given(st.lists(st.sampled_from(["read: ", "Critical Warning: ", "Percentage Used: ", "0x", "9", ",", " ", "\n"])))
+def test_no_text_clears_a_failed_drive(pieces):
+    assert judge(as_report({"health": "FAILED"}, {"health": "OK", "text": "".join(pieces)})).verdict == "critical"
