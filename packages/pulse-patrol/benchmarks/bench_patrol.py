@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import attrs
-
 from pulse_sessions import Usage
 from pulse_sessions_judge.client import Reply, Tool, ToolRequest
 from pulse_sessions_patrol._detection.triage import describe
