@@ -99,3 +99,10 @@ def test_only_a_persons_words_are_a_turn(text, role, words):
     message = user_message(text)
     assert message.role == role
     assert words in (None, message.text)
+
+
+def test_a_session_may_name_its_project(home):
+    (home / "chat.json").write_text(
+        json.dumps({"project": "/srv/shop", "messages": [{"role": "user", "content": "a"}]})
+    )
+    assert load(home / "chat.json")[0].project == "/srv/shop"

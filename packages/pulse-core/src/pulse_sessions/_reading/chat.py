@@ -99,6 +99,7 @@ def _session(record: Mapping[str, Any], items: list[object], default_id: str, so
         messages=chat_messages(items, source.skip),
         model=model,
         usage=tuple(_usages([record] if record.get("usage") else holders, model)),
+        project=as_name(record.get("project")),
         started_at=as_time(record.get("started_at")),
         ended_at=as_time(record.get("ended_at")),
         tags=tuple(map(str, tags)) if isinstance(tags, list) else (),
