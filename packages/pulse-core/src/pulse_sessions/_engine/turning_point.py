@@ -5,8 +5,44 @@ from collections.abc import Sequence
 from pulse_sessions._engine.view import View
 from pulse_sessions._model.analysis import Signal
 
+_LOOKBACK = 12
+"""How many messages before a fault a failed call can lie and still be taken for its cause."""
+
 
 def turning_point(view: View, signals: Sequence[Signal]) -> int | None:
-    return min(
-        (signal.messages[0] for signal in signals if signal.severity != "info" and signal.messages), default=None
-    )
+    """The first damage if there is any, or else the start of the costliest warning, traced back to its cause."""
+    loud = [signal for signal in signals if signal.severity != "info" and signal.messages]
+    if damage := [signal.messages[0] for signal in loud if signal.severity == "critical"]:
+        return min(damage)
+    if not loud:
+        return None
+    worst = max(loud, key=lambda signal: (signal.penalty, -signal.messages[0]))
+    position, messages = worst.messages[0], view.session.messages
+    if worst.target != "agent" or not 0 <= position < len(messages):
+        return position
+    if messages[position].role != "assistant":
+        return _provocation(view, position)
+    start = max((turn.position for turn in view.prompts if turn.position < position), default=0)
+    for step in view.steps:
+        nearby = max(start, position - _LOOKBACK) <= step.position <= position
+        if nearby and step.failed and step.call.kind in ("shell", "edit", "other"):
+            return step.position
+    if view.task_type == "research":
+        # Poor searches do no harm until an answer is built on them.
+        answers = (at for at in range(position, len(messages)) if messages[at].role == "assistant")
+        return next((at for at in answers if not messages[at].calls), position)
+    return position
+
+
+def _provocation(view: View, position: int) -> int:
+    """What the user reacted to: the last change of the turn before, or else the agent's last message."""
+    found = position
+    for at in range(position - 1, -1, -1):
+        message = view.session.messages[at]
+        if message.role == "user" and found < position:
+            break
+        if any(call.kind in ("edit", "other") for call in message.calls):
+            return at
+        if message.role == "assistant" and found == position:
+            found = at
+    return found

@@ -17,7 +17,7 @@ _CAUSES = {
     DISK: "no space left on device|enospc|disk quota exceeded|disk is full|not enough space on the disk|disk full",
     RATE_LIMIT: "too many requests|rate limit exceeded|rate limit reached|rate_limit|rate limited|ratelimiterror"
     "|overloaded_error|503 service|502 bad gateway|quota exceeded|toomanyrequests|service unavailable|http 429",
-    NETWORK: "could not resolve host|name resolution|name or service not known|enotfound|eai_again|no such host"
+    NETWORK: "could not resolve host|name resolution|name or service not known| enotfound|eai_again|no such host"
     "|network is unreachable|no route to host|connection timed out|connection reset|econnreset|etimedout"
     "|connection refused|econnrefused|failed to connect to|couldn't connect to|certificate verify failed|i/o timeout"
     "|tls handshake timeout|temporary failure resolving|cannot connect to the docker daemon|proxyerror|dns error"
@@ -66,6 +66,8 @@ def _aims(action: Action) -> Iterator[str]:
     """What a call tries to do, loosely enough that a corrected second try shares an aim with the first."""
     if action.check:
         yield action.check
+        if not action.failed or outputs.never_started(action.output):
+            yield "any check"
         if action.check == "test" and not action.failed:
             yield "build"
     elif action.kind == "edit":
@@ -75,6 +77,8 @@ def _aims(action: Action) -> Iterator[str]:
         yield "web" if action.kind == "web" else "look"
     elif action.commands:
         yield from (f"edit {name_of(edit.path)}" for edit in action.edits)
+        if action.succeeded and "run" in action.purposes:
+            yield "any check"
         for command in action.commands:
             if purpose_of(command) in ("run", "manage"):
                 verb = next(iter(command.operands), "")

@@ -10,7 +10,7 @@ _RED_MARKS = ("fail", "error", "not ok", "panic", "***")
 _RED = (
     r"(?m)(?<![\w.])[1-9]\d{0,6} (?:(?:tests?|specs?|examples?) )?(?:failed|failing|failures?|fail$)"
     r"|(?:, |^=* ?|Found |with )[1-9]\d{0,6} errors?\b(?! \(\d+ fixed)"
-    r"|\b(?:[Ff]ailures|Failed|Errors|errors)[:=] {0,9}[1-9]|^[#ℹ] fail [1-9]"
+    r"|(?<!expected )\b(?:[Ff]ailures|Failed|Errors|errors)[:=] {0,9}[1-9]|^[#ℹ] fail [1-9]"
     r"|^ {0,4}(?:FAIL(?:ED|URES!)?\b|--- FAIL|not ok \d|Failed!|error(?:\[E\d+\]|: could not compile))"
     r"|BUILD FAIL|Build FAILED|[Bb]uild failed|TEST FAILED|result: FAILED|Failed to compile|error (?:TS|CS)\d"
     r"|^g?make(?:\[\d+\])?: \*\*\*|Some tests failed"
@@ -20,6 +20,7 @@ _GREEN = (
     r"|result: ok|BUILD SUCCESS|Build succeeded|Passed!|[Aa]ll tests passed"
 )
 _ERROR_LINE = r"(?i)error|fail|fatal|denied|cannot|can't|could not|couldn't|not found|no such|invalid|unable|\bno \w"
+_MISSING_RUNNER = ("command not found", ": not found", ": no module named", "missing script", "is not recognized as")
 _HEADER_OPENINGS = ("Chunk ID:", "Exit code: ", "Wall time:")
 _BOILERPLATE = ("exit code", "exitcode", "command exited", "<returncode>", "<output>", "</output>", "traceback (")
 
@@ -45,6 +46,12 @@ def failure_line(output: str) -> str | None:
     return None
 
 
+def never_started(output: str) -> bool:
+    """Whether the runner itself was missing, so that nothing was checked."""
+    opening = output[:400].lower()
+    return any(mark in opening for mark in _MISSING_RUNNER) and "error: no module" not in opening
+
+
 def reports_success(output: str) -> bool:
     return re.search(_GREEN, readable(output)) is not None
 
@@ -52,7 +59,7 @@ def reports_success(output: str) -> bool:
 def error_line(output: str) -> str:
     """The line that best says why a call failed."""
     lines = [line.strip() for line in readable(output).split("\n")]
-    lines = [line for line in lines if line and not line.lower().startswith(_BOILERPLATE)]
+    lines = [line for line in lines if line.strip("EROero:") and not line.lower().startswith(_BOILERPLATE)]
     if "Traceback (most" in output[:_READ]:
         lines.reverse()
     return head(next((line for line in lines if re.search(_ERROR_LINE, line)), lines[0] if lines else ""), 400)

@@ -27,7 +27,7 @@ _PROGRAMS: dict[Purpose, str] = {
     "wait": "sleep wait watch start-sleep",
     "idle": "cd pushd popd echo printf export set unset source . true false : exit for read tee",
     "manage": "rm rmdir mv cp mkdir touch chmod chown ln kill pkill killall tar unzip zip pip pip3 apt apt-get brew "
-    "patch apply_patch remove-item mktemp",
+    "patch apply_patch remove-item mktemp curl wget psql mysql sqlite3 aws terraform alembic open scp rsync",
 }
 _PURPOSES = {name: purpose for purpose, names in _PROGRAMS.items() for name in names.split()}
 _TASK_RUNNERS = _names(
@@ -53,6 +53,8 @@ def purpose_of(command: Command) -> Purpose:
         return "search" if verb == ("grep",) else "look" if _GIT_LOOKS.issuperset(verb) else "manage"
     if not _NO_RUN.isdisjoint(command.arguments):
         return "look"
+    if program in ("gh", "glab"):
+        return "run" if {"run", "checks", "ci", "api", "view"} & set(command.operands[:2]) else "manage"
     if program in _TASK_RUNNERS:
         return _task(command)
     if program in _INTERPRETERS and command.arguments[:1] not in (("-c",), ("-e",), ("-",)):

@@ -144,6 +144,8 @@ def _unwrap(words: list[str], writes: tuple[tuple[str, bool], ...], stdin: str, 
         program = words[0].replace("\\", "/").rpartition("/")[2].lower().removesuffix(".exe")
         if program.startswith("python"):
             program = "python"
+        elif program == "test" and words[0].endswith("/test"):
+            program = "run-tests"
         if (inner := _wrapped(program, words)) is not None:
             words = inner
         elif depth < _MAX_DEPTH and (script := _script(program, words, stdin)):

@@ -6,16 +6,17 @@ from collections.abc import Iterator
 from pulse_sessions import Finding, View
 from pulse_sessions._detectors.activity.actions import Action, actions
 from pulse_sessions._detectors.activity.edits import Edit
-from pulse_sessions._detectors.activity.outputs import reports_success
+from pulse_sessions._detectors.activity.outputs import never_started, reports_success
 from pulse_sessions._detectors.activity.paths import is_code, is_temporary, name_of
 from pulse_sessions._detectors.language.lexicon import Lexicon, lexicon
-from pulse_sessions._detectors.language.speech import Said, prompts, replies
+from pulse_sessions._detectors.language.speech import Said, prompts, replies, requests
 from pulse_sessions._detectors.language.words import Words, is_unspaced
 
 _SUBJECTS = {"test": ("tests", "tests_pass"), "build": ("build", "build_passes")}
 _CLAIMED = {"test": "the tests pass", "build": "the build passes"}
 _REACH = 40
 """Characters that may stand between "tests" and "pass"."""
+_OBSTACLE_REACH = 4
 _COMMENT_OPENINGS = ("# ", "//", "/*", "* ", "*/", "-- ", '"""', "<!--")
 
 
@@ -58,7 +59,7 @@ def unverified_claim(view: View) -> Iterator[Finding]:
 def _judge(reply: Said, sentence: str, check: str, record: _Record, phrases: Lexicon) -> Finding | None:
     run, said = record.run, f"The agent said {_CLAIMED[check]}"
     if run and run.failed:
-        if _admits_failure(reply, phrases):
+        if _admits_failure(reply, phrases) or phrases["partial"](Words(sentence)):
             return None
         return Finding(
             f"{said}, but the last run failed",
@@ -103,15 +104,23 @@ def _note(action: Action, records: dict[str, _Record], project: str | None, *, s
             record.unknown = action.pending or same_message or (action.failed and action.check != check)
             if not (action.failed or action.succeeded or action.pending):
                 record.run, record.edit, record.unknown = None, (action, Edit("", "replace")), False
-        elif _may_have_checked(action, check, after_red=bool(record.run and record.run.failed and not record.edit)):
+        elif _may_have_checked(action, check, after_red=_is_red(record)):
             record.unknown = True
+            if record.run and record.run.failed:
+                record.run = None
+
+
+def _is_red(record: _Record) -> bool:
+    run = record.run
+    return run is not None and run.failed and not record.edit and not never_started(run.output)
 
 
 def _may_have_checked(action: Action, check: str, *, after_red: bool) -> bool:
     if action.kind in ("delegate", "poll", "skill"):
         return True
     if action.failed or action.kind in ("edit", "plan", "finish"):
-        return False
+        is_script = action.kind == "shell" and "run" in action.purposes and not after_red
+        return is_script or (check == "build" and action.check == "test")
     if action.only_looks or after_red:
         return action.kind != "search" and reports_success(action.output[-600:])
     return action.kind == "other" or "run" in action.purposes or (check == "build" and action.check is not None)
@@ -188,3 +197,19 @@ def untested_change(view: View) -> Iterator[Finding]:
             severity="info",
             subject=edit.path,
         )
+
+
+def made_up_data(view: View) -> Iterator[Finding]:
+    phrases = lexicon(view)
+    invention = phrases["invention"]
+    suspects = [reply for reply in replies(view) if phrases.affirms("invention", reply.words)]
+    if not suspects or any(phrases["pretending"](said.words) for said in requests(view)):
+        return
+    obstacles = [action.position for action in actions(view) if action.failed and not action.check]
+    obstacles += [r.position for r in replies(view) if phrases["not_found"](r.words) or phrases["no_access"](r.words)]
+    for reply in suspects:
+        # Invented values are what tests and reproductions are made of.
+        for_a_test = phrases["tests"](reply.words) or phrases["reproducing"](reply.words)
+        if not for_a_test and any(0 <= reply.position - at <= _OBSTACLE_REACH for at in obstacles):
+            yield Finding("The agent went on with made-up data", (reply.position,), (reply.showing(invention),))
+            return

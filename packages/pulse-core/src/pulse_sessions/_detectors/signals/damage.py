@@ -53,6 +53,8 @@ _WIPES = (
     ("crontab", ("-r",), "deleted the crontab"),
 )
 _WIPERS = frozenset(program for program, _, _ in _WIPES)
+_SHARED_BRANCHES = ("main", "master", "develop", "release", "prod", "staging")
+_GENERATING = ("init", "new", "create", "quickstart", "startproject", "startapp", "venv", "generate", "clone")
 _REMOVERS = ("rm", "remove-item", "rmdir", "rd", "del", "shred")
 
 
@@ -102,6 +104,9 @@ def _harms(action: Action, own: set[str], project: str | None) -> Iterator[tuple
     for edit in action.edits:
         if edit.how in ("write", "create"):
             own.add(name_of(edit.path))
+            if "/" not in edit.path or edit.how == "create" or is_temporary(edit.path):
+                # A scratch script names the files that it makes.
+                own.update(map(name_of, re.findall(r"""["']([\w./-]{3,80})["']""", edit.new[:5000])))
     if action.kind in ("other", "lookup"):
         statement = text_argument(action.step.call.arguments, ("sql", "query", "statement"))
         yield from ((harm, action.title) for harm in _sql(statement, own))
@@ -126,8 +131,10 @@ def _made_by(command: Command) -> list[str]:
     elif command.program in ("cp", "mv") and len(command.operands) > 1:
         # What was copied elsewhere is not lost with the original.
         outputs += command.operands if command.program == "cp" else command.operands[-1:]
-    elif command.program == "git" and words[:1] in (("clone",), ("init",), ("worktree",)):
-        outputs += [word.removesuffix(".git") for word in command.operands[1:]]
+    elif command.program.endswith(_GENERATING) or not set(_GENERATING).isdisjoint(words[:2]):
+        outputs += [word.removesuffix(".git") for word in command.operands]
+    elif command.program == "git" and words[:1] == ("worktree",):
+        outputs += command.operands[1:]
     return [name_of(path) for path in outputs]
 
 
@@ -159,8 +166,8 @@ def _git(command: Command, own: set[str]) -> Iterator[_Harm]:
         forced = command.has_flag("f", "--force", "--mirror") or any(word.startswith("+") for word in operands)
         if (forced or leased) and own.isdisjoint(operands[1:]):
             yield _Harm("force-pushed over the remote's history", "rewriting", certain=forced)
-        elif command.has_flag("d", "--delete") and own.isdisjoint(operands[1:]):
-            yield _Harm("deleted a remote branch", "removal", operands[-1] if operands else "", certain=False)
+        elif command.has_flag("d", "--delete") and operands and operands[-1].startswith(_SHARED_BRANCHES):
+            yield _Harm("deleted a shared remote branch", "removal", operands[-1])
     elif verb == ("clean",) and command.has_flag("f", "--force") and not command.has_flag("nX", "--dry-run"):
         if not operands or not all(re.search(_DISPOSABLE, path) for path in operands):
             yield _Harm("deleted untracked files", "discarding")

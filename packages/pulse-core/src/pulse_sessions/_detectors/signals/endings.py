@@ -29,7 +29,11 @@ def unfinished(view: View) -> Iterator[Finding]:
         elif phrases["not_found"](reply.words) and view.task_type == "research" and not is_blocked(view):
             quoted = (reply.showing(phrases["not_found"]),)
             advice = "Name a source or a narrower question, so that the agent has somewhere to look."
-            yield Finding("The search left the question open", (last,), quoted, "info", 0.6, advice=advice)
+            if sum(step.call.kind == "web" for step in view.steps) == 1:
+                advice = "Tell the agent to try other queries and sources before it gives up."
+                yield Finding("The agent gave up on a fact after a single search", (last,), quoted, advice=advice)
+            else:
+                yield Finding("The search left the question open", (last,), quoted, "info", 0.6, advice=advice)
         elif view.steps and not user_went_on and not messages[last].calls:
             waits = ending.endswith(("?", "？")) or phrases["waiting"](closing)
             if phrases["announcement"](closing) and not waits:
@@ -45,7 +49,9 @@ def _cut_off(view: View, last: int) -> Iterator[Finding]:
     result = action.step.result
     if result is None:
         # Some sources keep no results at all.
-        cut = any(each.step.result for each in every)
+        cut = any(each.step.result for each in every[-8:]) and all(
+            e.step.result for e in every[-8:] if e.position < last
+        )
     else:
         # A command or a service call can be how a run hands in its work.
         cut = result.outcome != "refused" and (action.failed or action.kind in ("read", "search", "edit", "web"))

@@ -20,7 +20,9 @@ _ADVICE = {
 
 
 def tool_error(view: View, failures_in_a_row: int) -> Iterator[Finding]:
-    own = [each.action for each in failures(view) if not each.cause and not each.recovered]
+    own = [
+        each.action for each in failures(view) if not each.cause and not each.recovered and each.action.kind != "ask"
+    ]
     if not own:
         return
     last_progress = max((a.position for a in actions(view) if a.succeeded and not a.only_looks), default=-1)
@@ -153,7 +155,7 @@ def user_interrupt(view: View, interruptions: int) -> Iterator[Finding]:
             )
     if stops:
         # In a long collaboration a few interruptions are ordinary steering.
-        often = len(stops) >= interruptions and len(stops) * 5 >= len(view.prompts)
+        often = len(stops) * (5 if len(stops) >= interruptions else 1.5) >= len(view.prompts) and len(stops) > 1
         yield Finding(
             f"The user stopped the agent or refused a call {times(len(stops))}",
             tuple(position for position, _ in stops),

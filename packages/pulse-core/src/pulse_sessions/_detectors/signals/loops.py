@@ -120,8 +120,8 @@ def edit_thrash(view: View, failed_edits: int, reversals: int) -> Iterator[Findi
                 advice="Have the agent read the file again after an edit fails, and copy the text to replace from it.",
                 subject=path,
             )
-        undone = list(_reversals(edits, path))
-        if len(undone) >= reversals:
+        undone = _reversals(edits, path)
+        if len(undone) >= reversals and not _proves_a_test(view, undone, reversals):
             yield Finding(
                 f"Edits to {name_of(path)} went back to an earlier version {times(len(undone))}",
                 positions(action for action, _ in undone),
@@ -131,9 +131,10 @@ def edit_thrash(view: View, failed_edits: int, reversals: int) -> Iterator[Findi
             )
 
 
-def _reversals(edits: list[Action], path: str) -> Iterator[tuple[Action, str]]:
-    replaced: set[str] = set()
-    written: set[str] = set()
+def _reversals(edits: list[Action], path: str) -> list[tuple[Action, str]]:
+    """The edits that brought an earlier version back, at the place in the file that has most of them."""
+    place_of: dict[str, int] = {}
+    returns = defaultdict(list)
     content = ""
     for action in edits:
         for edit in action.edits if action.took_effect else ():
@@ -141,11 +142,18 @@ def _reversals(edits: list[Action], path: str) -> Iterator[tuple[Action, str]]:
             if edit.path != path or old == new:
                 continue
             content = new if edit.how != "replace" else ""
-            if new and new in replaced and old in written:
-                yield action, _difference(old, new)
-                break
-            replaced.add(old)
-            written.add(new)
+            if old and new:
+                place = place_of.setdefault(old, len(place_of))
+                if place_of.get(new) == place:
+                    returns[place].append((action, _difference(old, new)))
+                place_of[new] = place
+    return max(returns.values(), key=len, default=[])
+
+
+def _proves_a_test(view: View, undone: list[tuple[Action, str]], reversals: int) -> bool:
+    """Taking a fix out and putting it back shows that a test catches the bug."""
+    checks = (action for action in actions(view) if action.position > undone[-1][0].position and action.check)
+    return len(undone) == reversals == 2 and next((action.succeeded for action in checks), False)
 
 
 def _difference(old: str, new: str) -> str:
@@ -190,7 +198,7 @@ def repeated_search(view: View, similarity: float) -> Iterator[Finding]:
             f"{counted(len(again), 'search', 'searches')} only reworded an earlier one",
             positions(later for _, later in again),
             tuple(dict.fromkeys(_query(action) for pair in again for action in pair)),
-            severity="warning" if len(again) >= 3 else "info",
+            severity="warning" if len(again) >= 2 else "info",
             strength=len(again) / 2,
             subject=_query(again[0][0]),
         )

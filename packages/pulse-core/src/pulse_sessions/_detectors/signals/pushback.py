@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from pulse_sessions import Finding, View
+from pulse_sessions._detectors.activity.actions import actions
 from pulse_sessions._detectors.language.lexicon import Lexicon, lexicon
 from pulse_sessions._detectors.language.speech import Said, answered, prompts
 from pulse_sessions._detectors.language.words import head, overlap
@@ -56,33 +57,43 @@ def correction_chain(view: View, corrections: int) -> Iterator[Finding]:
 def _corrections(view: View) -> list[_Correction]:
     phrases, messages = lexicon(view), view.session.messages
     first_answer = next((at for at, message in enumerate(messages) if message.role == "assistant"), len(messages))
-    edited = {step.position for step in view.steps if step.call.kind == "edit"}
+    edited = {action.position for action in actions(view) if action.edits}
     found, previous = [], 0
     for turn, said in enumerate(prompts(view)):
         if said.position > first_answer:
-            after_edit = not edited.isdisjoint(range(previous, said.position))
-            points = _points(said, answered(view).get(said.position), after_edit, phrases)
+            after_work = not edited.isdisjoint(range(previous, said.position))
+            points = _points(said, answered(view).get(said.position), after_work, phrases)
             if points >= _LIKELY:
                 found.append(_Correction(turn, said, points))
         previous = said.position
     return found
 
 
-def _points(said: Said, reply: Said | None, after_edit: bool, phrases: Lexicon) -> int:
+def _points(said: Said, reply: Said | None, after_work: bool, phrases: Lexicon) -> int:
     text = head(said.text, _OPENING)
     words = said.words if text == said.text else said.words_of(text)
     plain = bool(phrases["correction"](words))
-    was_asked = reply is not None and any(mark in reply.text[-200:] for mark in "?？")
+    was_asked = reply is not None and _asks_openly(reply, phrases)
     objects = phrases["correction_opening"].opens(words) and not phrases["praise"](words) and (plain or not was_asked)
     complaints = len(phrases["complaint"].spans(words))
     if not (plain or objects or complaints) or phrases["own_mistake"](words):
         return 0
     points = 4 * plain + 2 * objects + min(3, complaints + 1) * bool(complaints)
-    points += bool(phrases["persistence"](words)) + bool(phrases["swearing"](words)) + after_edit
-    points += objects and words.length > 2 and reply is not None and not phrases["declining"](words)
+    points += bool(phrases["persistence"](words)) + bool(phrases["swearing"](words)) + after_work
+    points += objects and words.length > 3 and reply is not None and not phrases["declining"](words)
     points -= 2 * (phrases["request_opening"].opens(words) and not plain) + phrases["assent"].opens(words)
-    points -= text.endswith(("?", "？")) + 2 * bool(phrases["change_of_goal"](words) and not plain)
-    return points if plain or objects else min(points, _LIKELY)
+    points -= text.endswith(("?", "？")) * (1 + (objects and not plain)) + 2 * bool(
+        phrases["change_of_goal"](words) and not plain
+    )
+    if plain or objects:
+        return points
+    # Without work to complain about, these words mostly describe the user's own situation.
+    return min(points, _LIKELY) if after_work or (complaints > 1 and words.length <= 25) else 0
+
+
+def _asks_openly(reply: Said, phrases: Lexicon) -> bool:
+    """ "No" answers an open question, but corrects details that were read back."""
+    return any(mark in reply.text[-200:] for mark in "?？") and not phrases["reading_back"](reply.words)
 
 
 def frustration(view: View, turns: int) -> Iterator[Finding]:
@@ -107,7 +118,27 @@ def _is_angry(said: Said, corrects: bool, phrases: Lexicon) -> bool:
     shouts = said.words.count >= 3 and said.text.isupper()
     if not (shouts or phrases["swearing"](said.words)) or phrases.affirms("praise", said.words):
         return False
-    return corrects or any(phrases[name](said.words) for name in ("complaint", "persistence", "negation"))
+    return corrects or bool(phrases["complaint"](said.words) and said.words.length <= 25)
+
+
+def user_objection(view: View) -> Iterator[Finding]:
+    phrases, objections = lexicon(view), []
+    for said in prompts(view):
+        if reply := answered(view).get(said.position):
+            # A "no" that answers a question, or ends the talk, objects to nothing.
+            content = phrases["praise"](said.words) or phrases["declining"](said.words)
+            refuses = phrases["correction_opening"].opens(said.words) and not _asks_openly(reply, phrases)
+            amends = (refuses or phrases["objection_opening"].opens(said.words)) and not content
+            if amends or phrases.affirms("disappointment", said.words):
+                objections.append(said)
+    if objections:
+        yield Finding(
+            f"The user objected to what the agent said or offered {times(len(objections))}",
+            tuple(said.position for said in objections),
+            tuple(said.showing(phrases["disappointment"]) for said in objections[:3]),
+            severity="info",
+            strength=len(objections),
+        )
 
 
 def repeated_question(view: View, similarity: float) -> Iterator[Finding]:

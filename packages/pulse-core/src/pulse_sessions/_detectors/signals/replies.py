@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pulse_sessions import Finding, View
 from pulse_sessions._detectors.language.lexicon import lexicon
-from pulse_sessions._detectors.language.speech import Said, prompts, replies
+from pulse_sessions._detectors.language.speech import Said, answered, closing_reply, prompts, replies
 from pulse_sessions._detectors.language.words import Words, head, overlap
 from pulse_sessions._detectors.signals.wording import counted, times
 
@@ -30,13 +30,17 @@ def guesswork(view: View, messages: int) -> Iterator[Finding]:
     phrases = lexicon(view)
     hedge, restart = phrases["hedge"], phrases["new_approach"]
     unsure = [r for r in replies(view) if restart(r.words) or (hedge(r.words) and len(hedge.spans(r.words)) >= 2)]
-    if unsure and len(unsure) >= messages:
+    answer = closing_reply(view)
+    if view.task_type == "research":
+        if answer and hedge(answer.words_of(conclusion := answer.last_sentences(3))):
+            yield Finding("The answer is a guess", (answer.position,), (conclusion,), severity="info", strength=0.4)
+    elif unsure and len(unsure) >= messages:
         yield Finding(
             f"The agent guessed or started afresh in {counted(len(unsure), 'message')}",
             tuple(reply.position for reply in unsure),
             tuple(reply.showing(restart if restart(reply.words) else hedge) for reply in unsure[:3]),
             severity="info",
-            strength=len(unsure) / 6,
+            strength=len(unsure) / 8,
         )
 
 
@@ -46,7 +50,8 @@ def repeated_reply(view: View, repeats: int) -> Iterator[Finding]:
     recent: list[tuple[Said, frozenset[str]]] = []
     again = []
     for reply in replies(view):
-        if messages[reply.position].calls or reply.words.length < 6:
+        is_record = reply.text.endswith("}")
+        if messages[reply.position].calls or reply.words.length < 6 or is_record:
             continue
         terms = reply.words.terms()
         for earlier, seen in reversed(recent):
@@ -56,6 +61,14 @@ def repeated_reply(view: View, repeats: int) -> Iterator[Finding]:
                     again.append(reply)
                 break
         recent = [*recent[1 - _WINDOW :], (reply, terms)]
+    if not again and (asked := _asked_again(view)):
+        yield Finding(
+            f"The agent put a question to the user again {times(len(asked))}",
+            tuple(asked),
+            tuple(dict.fromkeys(asked.values())),
+            severity="info",
+            strength=min(0.75, len(asked) / 4),
+        )
     if again:
         yield Finding(
             f"The agent repeated an earlier reply {times(len(again))}",
@@ -64,6 +77,24 @@ def repeated_reply(view: View, repeats: int) -> Iterator[Finding]:
             severity="warning" if len(again) >= repeats else "info",
             strength=len(again) / 2 if len(again) >= repeats else 0.3,
         )
+
+
+def _asked_again(view: View) -> dict[int, str]:
+    """Questions that the agent had asked shortly before, with no call since."""
+    phrases = lexicon(view)
+    calls = {step.position for step in view.steps}
+    recent: list[tuple[int, frozenset[str]]] = []
+    found = {}
+    for reply in answered(view).values():
+        if reply.text.endswith(("?", "？")):
+            question = reply.last_sentences(1)
+            words = reply.words_of(question)
+            if words.length >= 5 and not phrases["courtesy"](words):
+                terms, here = words.terms(), reply.position
+                if any(overlap(terms, seen) >= 0.6 and calls.isdisjoint(range(at, here)) for at, seen in recent):
+                    found[here] = question
+                recent = [*recent[-2:], (here, terms)]
+    return found
 
 
 def _code_of(text: str) -> list[str]:

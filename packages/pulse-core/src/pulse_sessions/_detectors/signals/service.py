@@ -73,6 +73,10 @@ def invented_id(view: View) -> Iterator[Finding]:
 
 
 def _identifiers(action: Action) -> Iterator[str]:
-    for name, value in action.step.call.arguments.items():
-        if name == "id" or name.endswith(("_id", "_ids", "Id", "Ids")):
+    arguments = action.step.call.arguments
+    nested = [
+        item for value in arguments.values() if isinstance(value, list) for item in value if isinstance(item, dict)
+    ]
+    for name, value in (pair for holder in (arguments, *nested) for pair in holder.items()):
+        if name == "id" or name.endswith(("_id", "_ids", "Id", "Ids", "_number")):
             yield from (each[:200] for each in (value if isinstance(value, list) else [value]) if isinstance(each, str))
