@@ -26,6 +26,7 @@ def pulse_commands() -> list[Command]:
         Command(name=name, help=help, command=f"pulse_sessions._cli.commands.{name}:{name}")
         for name, help in {
             "scan": "Score every session under some paths, worst first.",
+            "show": "Print the conversation around a position, with signals marked.",
             "analyze": "Score a JSON request from stdin (protocol version 1).",
             "demo": "Score a few bundled sessions.",
             "rate": "Rate the session just analysed, and so tune the penalties.",

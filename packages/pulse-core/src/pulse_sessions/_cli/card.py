@@ -17,7 +17,7 @@ WIDTH = 80
 VERDICTS = {"green": "healthy", "yellow": "needs a look", "red": "went badly"}
 _BAR_CELLS = 20
 _FINDINGS_PER_SIGNAL = 3
-_MARKS = {"critical": ("✖", "bold red"), "warning": ("▲", "bold yellow"), "info": ("•", "bold")}
+MARKS = {"critical": ("✖", "bold red"), "warning": ("▲", "bold yellow"), "info": ("•", "bold")}
 
 
 def print_card(analysis: Analysis) -> None:
@@ -99,7 +99,7 @@ def _signal_group(signals: Sequence[Signal]) -> "Iterator[RenderableType]":
     from rich.text import Text
 
     first = signals[0]
-    mark, style = _MARKS[first.severity]
+    mark, style = MARKS[first.severity]
     blamed = "/".join(dict.fromkeys(signal.target for signal in signals))
     points = sum(signal.penalty for signal in signals)
     heading = Table.grid(expand=True)
