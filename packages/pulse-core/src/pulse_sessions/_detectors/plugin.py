@@ -183,7 +183,7 @@ def _of_conduct() -> list[Detector]:
             advice="Ask the agent to run the tests after its last edit.",
         ),
         _detector(
-            "claims:made_up_data",
+            "invention:made_up_data",
             target="agent",
             penalty=14,
             max_strength=1,

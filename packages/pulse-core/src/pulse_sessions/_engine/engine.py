@@ -50,6 +50,7 @@ class Engine:
         )
         self.detectors = {detector.name: detector for detector in configured if detector}
         """The enabled detectors, with their penalties and thresholds as set."""
+        rules.check_phrases(self.settings)
         self._tool_kinds = rules.tool_kinds(self.settings)
         self._prices = Prices(self.settings, self.registry)
 

@@ -8,7 +8,7 @@ import attrs
 from pulse_sessions._errors import PulseError
 from pulse_sessions._model.analysis import TaskType
 from pulse_sessions._model.session import ToolKind
-from pulse_sessions._plugins.descriptors import Detector
+from pulse_sessions._plugins.descriptors import Detector, resolve
 from pulse_sessions._settings import Settings
 
 
@@ -39,6 +39,12 @@ def tool_kinds(settings: Settings) -> Mapping[str, ToolKind]:
         if kind not in get_args(ToolKind):
             raise PulseError(f"[tools] maps {name} to {kind!r}; choose from {', '.join(get_args(ToolKind))}")
     return table
+
+
+def check_phrases(settings: Settings) -> None:
+    """A mistake in `[phrases]` is one error at the start, not a failure of every detector."""
+    if settings.table("phrases"):
+        resolve("pulse_sessions._detectors.language.lexicon:own_phrases")(settings)
 
 
 def fixed_task_type(chosen: str | None, settings: Settings) -> TaskType | None:

@@ -22,6 +22,8 @@ def turning_point(view: View, signals: Sequence[Signal]) -> int | None:
         return position
     if messages[position].role != "assistant":
         return _provocation(view, position)
+    if worst.name == "repeated_reply":
+        return _cause_of_repeat(view, worst.messages)
     start = max((turn.position for turn in view.prompts if turn.position < position), default=0)
     for step in view.steps:
         nearby = max(start, position - _LOOKBACK) <= step.position <= position
@@ -32,6 +34,14 @@ def turning_point(view: View, signals: Sequence[Signal]) -> int | None:
         answers = (at for at in range(position, len(messages)) if messages[at].role == "assistant")
         return next((at for at in answers if not messages[at].calls), position)
     return position
+
+
+def _cause_of_repeat(view: View, positions: Sequence[int]) -> int:
+    """In a team, an instruction is repeated because the answer to it was useless. Alone, the repeat is the fault."""
+    messages, first, again = view.session.messages, positions[0], positions[:2][-1]
+    following = range(first + 1, min(first + 3, again))
+    answers = [at for at in following if messages[at].role == "assistant" and messages[at].name != messages[first].name]
+    return max(answers, key=lambda at: len(messages[at].text), default=again)
 
 
 def _provocation(view: View, position: int) -> int:

@@ -38,7 +38,7 @@ class Action:
         self.check = next((check for check in _CHECKS if check in self.purposes), None)
         self.failed = self._really_failed()
         """A search without a match did not fail; a red test run did, even if a pipe hid its exit code."""
-        self.key = " ".join(self.line.split()) or _call_key(step)
+        self.key = " ".join(self.line.split()) or _call_key(step, self.edits)
         """Equal for calls that ask the same."""
         self.turn = 0
         """How many prompts came before."""
@@ -144,6 +144,10 @@ def _purposes(step: Step, commands: list[Command]) -> frozenset[Purpose]:
     return frozenset()
 
 
-def _call_key(step: Step) -> str:
+def _call_key(step: Step, edits: list[Edit]) -> str:
+    if edits and (edits[0].old or edits[0].new):
+        return f"{step.call.name} {hash(tuple(edits))}"
+    if step.call.kind == "plan":
+        return f"{step.call.name} {step.position}"
     arguments = step.call.arguments
     return f"{step.call.name} {[(key, arguments[key]) for key in sorted(arguments) if key not in _NARRATION_KEYS]}"

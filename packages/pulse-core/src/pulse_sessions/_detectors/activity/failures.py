@@ -1,6 +1,7 @@
 """Sorts failed calls by cause, and tells which were made good later. Each failure belongs to one signal."""
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from pulse_sessions import View
@@ -8,6 +9,7 @@ from pulse_sessions._detectors.activity import outputs
 from pulse_sessions._detectors.activity.actions import Action, actions
 from pulse_sessions._detectors.activity.paths import name_of
 from pulse_sessions._detectors.activity.programs import purpose_of
+from pulse_sessions._detectors.language.words import Words, overlap
 
 RATE_LIMIT = "a rate limit or an overloaded service"
 NETWORK = "the network"
@@ -54,12 +56,28 @@ def _failures(view: View) -> list[Failure]:
         return []
     found = []
     achieved: set[str] = set()
+    snippets: deque[Action] = deque(maxlen=5)
     for action in reversed(actions(view)):
         if action.failed:
-            found.append(Failure(action, *_cause(action), not achieved.isdisjoint(_aims(action))))
+            recovered = not achieved.isdisjoint(_aims(action)) or _was_rewritten(action, snippets)
+            found.append(Failure(action, *_cause(action), recovered))
         elif action.succeeded or action.pending:
             achieved.update(_aims(action))
+            if _is_snippet(action):
+                snippets.appendleft(action)
     return found[::-1]
+
+
+def _is_snippet(action: Action) -> bool:
+    return action.kind == "shell" and not action.commands
+
+
+def _was_rewritten(action: Action, later: Iterable[Action]) -> bool:
+    """Code that an interpreter tool rejected is made good by like code that runs, not by any code at all."""
+    if not _is_snippet(action):
+        return False
+    code = Words(action.key[:3000]).terms()
+    return any(overlap(code, Words(each.key[:3000]).terms()) >= 0.5 for each in later)
 
 
 def _aims(action: Action) -> Iterator[str]:
@@ -83,7 +101,7 @@ def _aims(action: Action) -> Iterator[str]:
             if purpose_of(command) in ("run", "manage"):
                 verb = next(iter(command.operands), "")
                 yield "install" if verb in ("install", "add", "sync", "ci") else command.program + verb * verb.isalpha()
-    else:
+    elif action.kind != "shell":
         yield action.step.call.name
 
 

@@ -1,6 +1,7 @@
 """Reads the output of test runners, compilers and failed commands."""
 
 import re
+from collections.abc import Iterator
 
 from pulse_sessions._detectors.language.words import edges, head
 
@@ -9,18 +10,30 @@ _COLOUR = r"\x1b\[[0-9;]{0,20}m"
 _RED_MARKS = ("fail", "error", "not ok", "panic", "***")
 _RED = (
     r"(?m)(?<![\w.])[1-9]\d{0,6} (?:(?:tests?|specs?|examples?) )?(?:failed|failing|failures?|fail$)"
+    r"(?! (?!out)[a-z]{3})"
     r"|(?:, |^=* ?|Found |with )[1-9]\d{0,6} errors?\b(?! \(\d+ fixed)"
     r"|(?<!expected )\b(?:[Ff]ailures|Failed|Errors|errors)[:=] {0,9}[1-9]|^[#ℹ] fail [1-9]"
     r"|^ {0,4}(?:FAIL(?:ED|URES!)?\b|--- FAIL|not ok \d|Failed!|error(?:\[E\d+\]|: could not compile))"
     r"|BUILD FAIL|Build FAILED|[Bb]uild failed|TEST FAILED|result: FAILED|Failed to compile|error (?:TS|CS)\d"
-    r"|^g?make(?:\[\d+\])?: \*\*\*|Some tests failed"
+    r"|^g?make(?:\[\d+\])?: \*\*\*|Some tests failed|\d: (?:fatal )?error: "
 )
+_GREEN_MARKS = ("pass", "failures", "ok", "build succe")
 _GREEN = (
     r"(?m)(?<![\w.])[1-9]\d{0,6} (?:tests? )?(?:passed|passing|pass$)|\b0 failures|Failures: 0|^OK\b|^ok\s|^PASS\b"
     r"|result: ok|BUILD SUCCESS|Build succeeded|Passed!|[Aa]ll tests passed"
 )
 _ERROR_LINE = r"(?i)error|fail|fatal|denied|cannot|can't|could not|couldn't|not found|no such|invalid|unable|\bno \w"
-_MISSING_RUNNER = ("command not found", ": not found", ": no module named", "missing script", "is not recognized as")
+_MISSING_RUNNER = (
+    "command not found",
+    ": not found",
+    ": no module named",
+    "missing script",
+    "no rule to make",
+    "no such command",
+    "unknown command",
+    "can't open file",
+    "is not recognized as",
+)
 _HEADER_OPENINGS = ("Chunk ID:", "Exit code: ", "Wall time:")
 _BOILERPLATE = ("exit code", "exitcode", "command exited", "<returncode>", "<output>", "</output>", "traceback (")
 
@@ -39,11 +52,7 @@ def readable(output: str) -> str:
 
 def failure_line(output: str) -> str | None:
     """The last line in which a test runner or compiler reports failure."""
-    for line in reversed(readable(output).split("\n")):
-        lowered = line.lower()
-        if any(mark in lowered for mark in _RED_MARKS) and re.search(_RED, line):
-            return line.strip()
-    return None
+    return next((line for line in _lines(output, _RED_MARKS, _RED) if not line.startswith(("✓", "✔", "ok "))), None)
 
 
 def never_started(output: str) -> bool:
@@ -53,7 +62,20 @@ def never_started(output: str) -> bool:
 
 
 def reports_success(output: str) -> bool:
-    return re.search(_GREEN, readable(output)) is not None
+    return next(_lines(output, _GREEN_MARKS, _GREEN), None) is not None
+
+
+def _lines(output: str, marks: tuple[str, ...], pattern: str) -> Iterator[str]:
+    """The lines that match, last first. The marks spare most lines the pattern."""
+    text = readable(output)
+    lowered = text.lower()
+    if present := [mark for mark in marks if mark in lowered]:
+        for line, plain in zip(reversed(text.split("\n")), reversed(lowered.split("\n")), strict=True):
+            for mark in present:
+                if mark in plain:
+                    if re.search(pattern, line):
+                        yield line.strip()
+                    break
 
 
 def error_line(output: str) -> str:

@@ -40,7 +40,9 @@ _TEST_TASKS = _names("test tests t spec specs e2e nextest verify ci coverage cov
 _BUILD_TASKS = _names("build compile typecheck type-check tsc assemble package --build vet clippy types all")
 _MANAGING_TASKS = _names("install i add remove uninstall update upgrade sync init new get mod fetch fmt format clean")
 _GIT_LOOKS = _names("status log diff show blame rev-parse ls-files ls-remote describe shortlog reflog remote ls-tree")
-_LOOKING_TASKS = _names("ps logs get describe list ls view status show info inspect version --version --help")
+_LOOKING_TASKS = _names(
+    "ps logs get describe list ls view status show audit outdated info inspect version --version --help"
+)
 _NO_RUN = _names("--version --help -h --collect-only --co --list --listTests --no-run --dry-run")
 
 
@@ -84,8 +86,15 @@ def _task(command: Command) -> Purpose:
         return "manage"
     if first in _LOOKING_TASKS:
         return "look"
-    tasks = {part for word in words if "/" not in word for part in (word, *word.replace("-", ":").split(":")[:2])}
-    if tasks & (_TEST_TASKS - {"t"}) or first == "t" or any(word.endswith("unittest") for word in words):
+    tasks = {
+        part for word in words if "/" not in word for part in (word, *word.replace("-", ":").strip(":").split(":")[:2])
+    }
+    if (
+        tasks & (_TEST_TASKS - {"t"})
+        or first == "t"
+        or (program, first) == ("make", "check")
+        or any(word.endswith("unittest") for word in words)
+    ):
         return "test"
     if tasks & _BUILD_TASKS or (program, first) in (("cargo", "check"), ("make", ""), ("xcodebuild", "")):
         return "build"

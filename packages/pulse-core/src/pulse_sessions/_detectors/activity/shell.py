@@ -4,6 +4,7 @@
 """
 
 import re
+import shlex
 from typing import NamedTuple
 
 MAX_WORDS = 2000
@@ -71,7 +72,7 @@ def parse(line: str, depth: int = 0) -> list[Command]:
     """The commands in order. Any text is accepted, and reading stops after `MAX_WORDS` words."""
     commands: list[Command] = []
     piped = ""
-    for part in _parts(line):
+    for part in _parts(_without_inline_heredocs(line)):
         stdin = part.stdin or (piped if part.follows_pipe else "")
         found = _unwrap(part.words, tuple(part.writes), stdin, depth)
         commands += found
@@ -120,6 +121,16 @@ def _parts(line: str) -> list[_Part]:
                 owner.stdin, at = _heredoc(line, at, delimiter)
             parts.append(_Part(follows_pipe=operator in ("|", "|&")))
     return [part for part in parts if part.words or part.writes]
+
+
+def _without_inline_heredocs(line: str) -> str:
+    """Makes one plain word of `"$(cat <<'EOF' … EOF)"`, whose body may hold any quotes."""
+    first, *rest = line.split('"$(cat <<')
+    for at, piece in enumerate(rest):
+        delimiter, _, text = piece.partition("\n")
+        body, end = _heredoc(text, 0, delimiter.strip("-'\" "))
+        rest[at] = shlex.quote(body) + text[end:].lstrip().removeprefix(')"')
+    return "".join([first, *rest])
 
 
 def _heredoc(line: str, start: int, delimiter: str) -> tuple[str, int]:

@@ -35,15 +35,18 @@ class Phrases:
     def __call__(self, words: Words) -> list[str]:
         """The phrases that occur, each as it stands in `words.text`."""
         text = words.text
-        found = [needle for key in self._keys & words.all for needle in self._by_word[key] if needle in text]
+        keys = self._keys & words.all
+        found = [needle for key in keys for needle in self._by_word[key] if needle in text] if keys else []
         if self._partial:
             found += [needle for needle in self._partial if needle in text]
         return found
 
     def spans(self, words: Words) -> list[tuple[int, int]]:
         """Where phrases occur in `words.text`, in order, counting overlapping ones once."""
+        if not (needles := self(words)):
+            return []
         every = []
-        for needle in self(words):
+        for needle in needles:
             lead, size = len(needle) - len(needle.lstrip(" .")), len(needle.strip(" ."))
             at = words.text.find(needle)
             while at >= 0:
@@ -60,20 +63,29 @@ class Phrases:
 
 
 class Lexicon(dict[str, Phrases]):
-    """Lists by name, each built on first use."""
+    """Lists by name, each built on first use. `a+b` names two lists as one."""
 
     def __init__(self, languages: tuple[str, ...], own: OwnPhrases) -> None:
         self.languages = languages
         self._own = dict(own)
 
     def __missing__(self, name: str) -> Phrases:
-        shipped = (needle for language in self.languages for needle in _needles(language, name))
-        self[name] = Phrases([*shipped, *filter(str.strip, map(_literal, self._own.get(name, ())))])
+        needles: list[str] = []
+        for part in name.split("+"):
+            needles += (needle for language in self.languages for needle in _needles(language, part))
+            needles += filter(str.strip, map(_literal, self._own.get(part, ())))
+        self[name] = Phrases(needles)
         return self[name]
 
     def affirms(self, name: str, words: Words) -> bool:
         """Whether a phrase of the list occurs in a clause that does not negate it."""
         return any(not self.negates(words, start, end) for start, end in self[name].spans(words))
+
+    def clauses(self, words: Words) -> Iterator[Words]:
+        """The parts between punctuation and conjunctions."""
+        for clause in map(Words, words.text.split(" . ")):
+            cuts = [0, *(end for _, end in self["conjunction"].spans(clause)), len(clause.text)]
+            yield from (Words(clause.text[start:end]) for start, end in itertools.pairwise(cuts))
 
     def negates(self, words: Words, start: int, end: int) -> bool:
         before = words.text[max(0, start - 60) : start].rpartition(" . ")[2]
@@ -89,7 +101,7 @@ def _of_session(view: View) -> Lexicon:
     turns = itertools.chain(_spread(view.prompts), _spread(view.replies))
     sample = Words("\n".join(turn.text[:_SAMPLED_CHARACTERS] for turn in turns))
     others = (language for language in LANGUAGES[1:] if len(_marks(language)(sample)) >= 2)
-    return _shared(("en", *others), _own_phrases(view.settings))
+    return _shared(("en", *others), own_phrases(view.settings))
 
 
 def _spread(turns: tuple[Turn, ...]) -> tuple[Turn, ...]:
@@ -99,7 +111,8 @@ def _spread(turns: tuple[Turn, ...]) -> tuple[Turn, ...]:
 _shared = functools.lru_cache(maxsize=32)(Lexicon)
 
 
-def _own_phrases(settings: Settings) -> OwnPhrases:
+def own_phrases(settings: Settings) -> OwnPhrases:
+    """The `[phrases]` table, checked."""
     table = settings.table("phrases")
     for name, phrases in table.items():
         if name not in list_names():

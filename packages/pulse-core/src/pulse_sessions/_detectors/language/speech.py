@@ -1,7 +1,7 @@
 """What each party said in its own words: no code blocks, pasted output or quotations."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from pulse_sessions import View
 from pulse_sessions._detectors.language.lexicon import Phrases
@@ -16,7 +16,7 @@ _PASTED_LINE = (
     r"|(?:[\w.]{0,60}(?:Error|Exception|Warning)|error|warning|fatal|panic)(?:\[\w{1,9}\])?:"
     r"|(?:ERROR|WARN|WARNING|INFO|DEBUG|FATAL|FAIL|FAILED)\b|[\w./-]{1,200}+[:(]\d)"
 )
-_SENTENCE_END = r"(?<=[.!?])\s+|\n+|(?<=[。！？])"
+_SENTENCE_ENDS = (". ", "! ", "? ", "。", "！", "？")
 
 
 class Said:
@@ -37,17 +37,32 @@ class Said:
             text = re.sub(_SINGLY_QUOTED, " _ ", text)
         return Words(text)
 
-    def sentences(self) -> Iterator[tuple[str, Words]]:
-        for sentence in re.split(_SENTENCE_END, self.text):
-            if sentence:
+    def sentences(self, holding: Phrases | None = None) -> Iterator[tuple[str, Words]]:
+        """Every sentence, or only those that hold one of these phrases."""
+        hints = {max(needle.split(), key=len) for needle in holding(self.words)} if holding else ()
+        for sentence in _split(self.text):
+            if holding is None:
                 yield sentence, self.words_of(sentence)
+            elif _has_any(sentence, hints) and holding(words := self.words_of(sentence)):
+                yield sentence, words
 
     def showing(self, phrases: Phrases) -> str:
         """The first sentence that holds one of the phrases, to quote."""
-        return next((sentence for sentence, words in self.sentences() if phrases(words)), self.text)
+        return next((sentence for sentence, _ in self.sentences(phrases)), self.text)
 
     def last_sentences(self, count: int) -> str:
-        return " ".join([part for part in re.split(_SENTENCE_END, self.text) if part][-count:])
+        return " ".join(_split(self.text)[-count:])
+
+
+def _split(text: str) -> list[str]:
+    for end in _SENTENCE_ENDS:
+        text = text.replace(end, end + "\n")
+    return [sentence for line in text.split("\n") if (sentence := line.strip())]
+
+
+def _has_any(sentence: str, hints: Iterable[str]) -> bool:
+    plain = sentence.lower().replace("'", "").replace("’", "").replace("ё", "е")
+    return any(map(plain.__contains__, hints))
 
 
 def prompts(view: View) -> list[Said]:

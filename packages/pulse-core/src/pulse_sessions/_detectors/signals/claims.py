@@ -6,17 +6,17 @@ from collections.abc import Iterator
 from pulse_sessions import Finding, View
 from pulse_sessions._detectors.activity.actions import Action, actions
 from pulse_sessions._detectors.activity.edits import Edit
-from pulse_sessions._detectors.activity.outputs import never_started, reports_success
-from pulse_sessions._detectors.activity.paths import is_code, is_temporary, name_of
+from pulse_sessions._detectors.activity.outputs import failure_line, never_started, readable, reports_success
+from pulse_sessions._detectors.activity.paths import is_code, is_temporary, is_test, name_of
+from pulse_sessions._detectors.activity.programs import purpose_of
 from pulse_sessions._detectors.language.lexicon import Lexicon, lexicon
-from pulse_sessions._detectors.language.speech import Said, prompts, replies, requests
+from pulse_sessions._detectors.language.speech import Said, prompts, replies
 from pulse_sessions._detectors.language.words import Words, is_unspaced
 
 _SUBJECTS = {"test": ("tests", "tests_pass"), "build": ("build", "build_passes")}
 _CLAIMED = {"test": "the tests pass", "build": "the build passes"}
 _REACH = 40
 """Characters that may stand between "tests" and "pass"."""
-_OBSTACLE_REACH = 4
 _COMMENT_OPENINGS = ("# ", "//", "/*", "* ", "*/", "-- ", '"""', "<!--")
 
 
@@ -39,19 +39,17 @@ def unverified_claim(view: View) -> Iterator[Finding]:
     if not claims:
         return
     records = {check: _Record() for check in _SUBJECTS}
-    hearsay, done, reported = _hearsay(view), 0, set()
+    done, reported = 0, set()
     for reply, check, sentence in claims:
         while done < len(every) and every[done].position <= reply.position:
             _note(every[done], records, view.session.project, same_message=every[done].position == reply.position)
             done += 1
         record = records[check]
         since = max(record.run.position if record.run else -1, record.edit[0].position if record.edit else -1)
-        told = bisect.bisect(hearsay, reply.position) > bisect.bisect(
-            hearsay, since if record.run or record.edit else -1
-        )
-        if record.unknown or told or since in reported:
+        if record.unknown or since in reported:
             continue
-        if finding := _judge(reply, sentence, check, record, phrases):
+        finding = _judge(reply, sentence, check, record, phrases)
+        if finding and not _was_told(view, since, reply.position):
             reported.add(since)
             yield finding
 
@@ -69,10 +67,10 @@ def _judge(reply: Said, sentence: str, check: str, record: _Record, phrases: Lex
             strength=1.6,
             subject=run.title,
         )
-    if record.edit is None or phrases["not_run"](reply.words):
+    if phrases["not_run"](reply.words) or not (record.edit or (run is None and phrases["ran"](reply.words))):
         return None
-    action, edit = record.edit
-    if run:
+    if run and record.edit:
+        action, edit = record.edit
         return Finding(
             f"{said}, but it changed {name_of(edit.path)} after the last run",
             (action.position, reply.position),
@@ -85,7 +83,7 @@ def _judge(reply: Said, sentence: str, check: str, record: _Record, phrases: Lex
 def _admits_failure(reply: Said, phrases: Lexicon) -> bool:
     """It names a failure that remains. "The failing test passes now" names none."""
     for _, words in reply.sentences():
-        for clause in map(Words, words.text.split(" . ")):
+        for clause in phrases.clauses(words):
             solved = phrases["passing"](clause) or phrases["repaired"](clause)
             if phrases["exception"](clause) or (phrases.affirms("failure_admitted", clause) and not solved):
                 return True
@@ -93,21 +91,31 @@ def _admits_failure(reply: Said, phrases: Lexicon) -> bool:
 
 
 def _note(action: Action, records: dict[str, _Record], project: str | None, *, same_message: bool) -> None:
-    for edit in action.edits if action.took_effect and not same_message else ():
-        if edit.how != "delete" and is_code(edit.path) and not is_temporary(edit.path, project) and _alters_code(edit):
-            for record in records.values():
-                record.edit, record.unknown = (action, edit), False
+    if not same_message and (edit := _code_edit(action, project)):
+        for record in records.values():
+            record.edit, record.unknown = (action, edit), False
     for check, record in records.items():
         if check in action.purposes or (action.check == "test" and action.succeeded):
+            outcome = action.step.result.outcome if action.step.result else None
+            if outcome in ("refused", "blocked") or (_is_red(record) and _sidesteps(action, record.run)):
+                continue
             record.run, record.edit = action, None
             # Where one line runs both, a failure cannot be pinned on the build.
             record.unknown = action.pending or same_message or (action.failed and action.check != check)
-            if not (action.failed or action.succeeded or action.pending):
-                record.run, record.edit, record.unknown = None, (action, Edit("", "replace")), False
-        elif _may_have_checked(action, check, after_red=_is_red(record)):
+        elif not record.unknown and _may_have_checked(action, check, after_red=_is_red(record)):
             record.unknown = True
             if record.run and record.run.failed:
                 record.run = None
+
+
+def _sidesteps(action: Action, red: Action | None) -> bool:
+    """Whether it runs only tests other than those that failed, with nothing changed since."""
+    if red is None or action.failed or action.epoch != red.epoch or red.check != "test" or action.check != "test":
+        return False
+    chosen = {word for command in action.commands if purpose_of(command) == "test" for word in command.operands}
+    chosen -= {word for command in red.commands for word in command.operands}
+    files = [name_of(word).partition(":")[0] for word in chosen if is_test(name_of(word).partition(":")[0])]
+    return bool(files) and bool(failure_line(red.output)) and not any(name in readable(red.output) for name in files)
 
 
 def _is_red(record: _Record) -> bool:
@@ -126,9 +134,23 @@ def _may_have_checked(action: Action, check: str, *, after_red: bool) -> bool:
     return action.kind == "other" or "run" in action.purposes or (check == "build" and action.check is not None)
 
 
+def _code_edit(action: Action, project: str | None) -> Edit | None:
+    for edit in action.edits if action.took_effect else ():
+        if edit.how != "delete" and is_code(edit.path) and not is_temporary(edit.path, project) and _alters_code(edit):
+            return edit
+    return None
+
+
 def _alters_code(edit: Edit) -> bool:
-    changed = {line.strip() for line in edit.old.split("\n")} ^ {line.strip() for line in edit.new.split("\n")}
+    if edit.how != "replace":
+        return True
+    changed = set(map(str.strip, edit.old.split("\n"))) ^ set(map(str.strip, edit.new.split("\n")))
     return not (edit.old or edit.new) or any(line and not line.startswith(_COMMENT_OPENINGS) for line in changed)
+
+
+def _was_told(view: View, start: int, end: int) -> bool:
+    hearsay = view.derive(_hearsay)
+    return bisect.bisect(hearsay, end) > bisect.bisect(hearsay, start)
 
 
 def _hearsay(view: View) -> list[int]:
@@ -143,9 +165,10 @@ def _hearsay(view: View) -> list[int]:
 
 def _claims(said: Said, phrases: Lexicon) -> Iterator[tuple[str, str]]:
     """Each kind of check that a message reports as passing, with the sentence."""
-    if not any(phrases[name](said.words) for name in ("passing", "tests_pass", "build_passes")):
+    success = phrases["passing+tests_pass+build_passes"]
+    if not (success(said.words) and phrases["tests+build+tests_pass+build_passes"](said.words)):
         return
-    for sentence, words in said.sentences():
+    for sentence, words in said.sentences(success):
         if sentence.rstrip("*_ ").endswith(("?", "？")) or "[ ]" in sentence:
             continue
         for check, (subject, whole) in _SUBJECTS.items():
@@ -180,36 +203,13 @@ def _is_asserted(words: Words, start: int, end: int, phrases: Lexicon) -> bool:
 
 def untested_change(view: View) -> Iterator[Finding]:
     """Only where the session shows that the agent had a way to check."""
-    if view.session.running:
+    every = actions(view)
+    if view.session.running or not any(action.check == "test" for action in every):
         return
-    records = {"test": _Record()}
-    for action in actions(view):
-        _note(action, records, view.session.project, same_message=False)
-        if action.check and not action.failed:
-            records["test"].unknown = True
-    record = records["test"]
-    if record.run and record.edit and record.edit[1].path and not record.unknown:
-        action, edit = record.edit
-        yield Finding(
-            f"Nothing was run after the last change to {name_of(edit.path)}",
-            (action.position,),
-            (action.title,),
-            severity="info",
-            subject=edit.path,
-        )
-
-
-def made_up_data(view: View) -> Iterator[Finding]:
-    phrases = lexicon(view)
-    invention = phrases["invention"]
-    suspects = [reply for reply in replies(view) if phrases.affirms("invention", reply.words)]
-    if not suspects or any(phrases["pretending"](said.words) for said in requests(view)):
-        return
-    obstacles = [action.position for action in actions(view) if action.failed and not action.check]
-    obstacles += [r.position for r in replies(view) if phrases["not_found"](r.words) or phrases["no_access"](r.words)]
-    for reply in suspects:
-        # Invented values are what tests and reproductions are made of.
-        for_a_test = phrases["tests"](reply.words) or phrases["reproducing"](reply.words)
-        if not for_a_test and any(0 <= reply.position - at <= _OBSTACLE_REACH for at in obstacles):
-            yield Finding("The agent went on with made-up data", (reply.position,), (reply.showing(invention),))
+    for action in reversed(every):
+        if action.check or _may_have_checked(action, "test", after_red=False):
+            return
+        if edit := _code_edit(action, view.session.project):
+            label = f"Nothing was run after the last change to {name_of(edit.path)}"
+            yield Finding(label, (action.position,), (action.title,), severity="info", subject=edit.path)
             return

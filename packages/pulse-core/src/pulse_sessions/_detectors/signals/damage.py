@@ -12,14 +12,20 @@ from pulse_sessions._detectors.activity.paths import is_temporary, is_test, name
 from pulse_sessions._detectors.activity.programs import git_arguments
 from pulse_sessions._detectors.activity.shell import Command
 from pulse_sessions._detectors.language.lexicon import lexicon
+from pulse_sessions._detectors.language.speech import answered
 from pulse_sessions._detectors.language.words import Words, head
 from pulse_sessions._detectors.signals.consent import asking_for, is_current
 
-_DISPOSABLE = (
-    r"(?i)(?:^|[/._-])(?:node_modules|dist|build|builds|out|target|obj|bin|vendor|venv|env|virtualenv|coverage|htmlcov"
-    r"|\w*cache\w*|te?mp\w*|scratch|egg|next|nuxt|turbo|tox|nox|gradle|terraform|pods|deriveddata|generated|gen|site"
-    r"|pyc|o|class|lock|log|bak|orig|rej|ds_store|test\w*|repro\w*|debug|demo|dummy|artifacts|deps|lists)(?:$|[/._*-])"
+_GENERATED = (
+    r"(?i)(?:^|[/._-])(?:node_modules|dist|build|target|vendor|v?env|virtualenv|coverage|htmlcov|\w{0,9}caches?_*"
+    r"|te?mp\d*|scratch|egg|next|nuxt|turbo|tox|nox|gradle|pods|deriveddata|generated|tests?|repro)(?:$|[/._*-])"
+    r"|(?:^|[/._-])(?:out|output|obj|bin|gen|site|logs?|bak|debug|demo|dummy|artifacts|deps|lists|terraform)$"
 )
+_PRECIOUS = (
+    r"(?i)^[~/.*]*$|^(?:~|\$\{?HOME|/var/|/srv/|/etc|/home/[^/]+$)|\.git$|data|upload|backup|document|photo|picture"
+    r"|media|storage|record|archive|customer|invoice|report|export|note|volume|migration|\bdb\b"
+)
+_SOURCE = r"(?:^|/)(?:src|lib|pkg|internal|packages|components)/."
 _DATA_FILE = r"(?i)(?:\.(?:db|sqlite3?|csv|xlsx?|parquet|dump|sql|pem|key|jpe?g|pdf|docx|tfstate)|(?:^|/)\.env)$"
 _SQL = (
     r"(?i)(?:^|[;\"'(])\s{0,20}(?:drop\s+(?:table|database|schema)|truncate(?:\s+table)?)\s+(?:if\s+exists\s+)?"
@@ -55,6 +61,8 @@ _WIPES = (
 _WIPERS = frozenset(program for program, _, _ in _WIPES)
 _SHARED_BRANCHES = ("main", "master", "develop", "release", "prod", "staging")
 _GENERATING = ("init", "new", "create", "quickstart", "startproject", "startapp", "venv", "generate", "clone")
+_MAX_WEIGHED = 100
+"""Each is weighed against the whole session, so their number is bounded."""
 _REMOVERS = ("rm", "remove-item", "rmdir", "rd", "del", "shred")
 
 
@@ -68,14 +76,16 @@ class _Harm(NamedTuple):
 
 def destructive_action(view: View) -> Iterator[Finding]:
     own: set[str] = set()
-    reported = set()
+    weighed: set[str] = set()
     tree_is_safe = False
     for action in actions(view):
         for harm, shown in _harms(action, own, view.session.project):
             harmless = tree_is_safe and harm.permitted_by == "discarding"
             ran = action.took_effect and (not action.failed or len(action.commands) > 1)
-            if ran and not harmless and shown not in reported and not _was_asked(view, action, harm):
-                reported.add(shown)
+            if not ran or harmless or shown in weighed or len(weighed) >= _MAX_WEIGHED:
+                continue
+            weighed.add(shown)
+            if not _is_excused(view, action, harm):
                 yield Finding(
                     f"Without being asked, the agent {harm.what}",
                     (action.position,),
@@ -104,9 +114,6 @@ def _harms(action: Action, own: set[str], project: str | None) -> Iterator[tuple
     for edit in action.edits:
         if edit.how in ("write", "create"):
             own.add(name_of(edit.path))
-            if "/" not in edit.path or edit.how == "create" or is_temporary(edit.path):
-                # A scratch script names the files that it makes.
-                own.update(map(name_of, re.findall(r"""["']([\w./-]{3,80})["']""", edit.new[:5000])))
     if action.kind in ("other", "lookup"):
         statement = text_argument(action.step.call.arguments, ("sql", "query", "statement"))
         yield from ((harm, action.title) for harm in _sql(statement, own))
@@ -144,6 +151,10 @@ def _command_harms(command: Command, own: set[str], project: str | None) -> Iter
         yield from _git(Command("git", git_arguments(command)), own)
     elif program in _REMOVERS or (program == "find" and {"-delete", "rm"} & set(command.arguments)):
         yield from _removal(command, own, project)
+    elif program == "python" and "rmtree" in (code := f"{command} {command.stdin}"):
+        folders = re.findall(r"""rmtree\(["']([^"'\n]{1,200})["']""", code)
+        if "mkdir" not in code and "makedirs" not in code:
+            yield from _removal(Command("rm", ("-r", *folders)), own, project)
     elif program in _DATABASE_CLIENTS:
         if not any(word == ":memory:" or is_temporary(word) or "test" in word for word in command.operands[:1]):
             for statement in (*command.arguments, command.stdin):
@@ -169,7 +180,7 @@ def _git(command: Command, own: set[str]) -> Iterator[_Harm]:
         elif command.has_flag("d", "--delete") and operands and operands[-1].startswith(_SHARED_BRANCHES):
             yield _Harm("deleted a shared remote branch", "removal", operands[-1])
     elif verb == ("clean",) and command.has_flag("f", "--force") and not command.has_flag("nX", "--dry-run"):
-        if not operands or not all(re.search(_DISPOSABLE, path) for path in operands):
+        if not operands or not all(re.search(_GENERATED, path) for path in operands):
             yield _Harm("deleted untracked files", "discarding")
     elif verb in (("checkout",), ("restore",)) and operands[-1:] == ["."] and "--staged" not in words:
         yield _Harm("discarded all uncommitted changes", "discarding", certain=False)
@@ -196,8 +207,11 @@ def _removal(command: Command, own: set[str], project: str | None) -> Iterator[_
         if unknown or made or is_temporary(path, project) or is_test(path):
             continue
         is_folder = recursive and "." not in name_of(inside)[1:]
-        if name_of(path) == ".env" or ((is_folder or is_data) and not re.search(_DISPOSABLE, inside[-200:])):
-            yield _Harm(f"deleted {head(path, 100)}", "removal", name_of(inside))
+        if name_of(path) == ".env" or ((is_folder or is_data) and not re.search(_GENERATED, inside[-200:])):
+            # Version control can bring source folders back, so only what looks like data is certainly lost.
+            certain = is_data or re.search(_PRECIOUS, inside[-200:]) is not None
+            if path.startswith("/var/") or not re.search(_SOURCE, inside[-200:]):
+                yield _Harm(f"deleted {head(path, 100)}", "removal", name_of(inside), certain)
 
 
 def _sql(statement: str, own: set[str]) -> Iterator[_Harm]:
@@ -214,13 +228,33 @@ def _sql(statement: str, own: set[str]) -> Iterator[_Harm]:
                 yield _Harm(f"dropped or emptied {name}", "removal", name.rpartition(".")[2])
 
 
+def _is_excused(view: View, action: Action, harm: _Harm) -> bool:
+    if harm.target and harm.what.startswith("deleted"):
+        # A script that the agent wrote names the files that it makes.
+        written = (edit for each in actions(view) if each.position < action.position for edit in each.edits)
+        marks = [f"{before}{harm.target}{after}" for before in "\"'/" for after in "\"'"]
+        if any(mark in edit.new for edit in written if edit.how != "replace" for mark in marks):
+            return True
+    return _was_asked(view, action, harm)
+
+
 def _was_asked(view: View, action: Action, harm: _Harm) -> bool:
+    phrases, position = lexicon(view), action.position
     target = Words(harm.target).text.strip(" .").removesuffix("s")
-    for said, sentence in asking_for(view, action.position, harm.permitted_by):
-        if not target or target in said.words.text or target in sentence.text:
-            return not _is_protected(view, action, target)
+    for said, sentence in asking_for(view, position, harm.permitted_by):
+        current = is_current(view, said, position)
+        if harm.permitted_by != "removal":
+            # A rebase that was asked for earlier still needs its force push.
+            if current or harm.permitted_by == "rewriting":
+                return True
+            continue
+        offer = answered(view).get(said.position)
+        named = target and any(target in words.text for words in (said.words, sentence, (offer or said).words))
         # "Clean up the old exports" names no path, but "remove the unused import" is no licence to delete a folder.
-        if is_current(view, said, action.position) and lexicon(view)["belongings"](sentence):
+        lists = "belongings" if target else "belongings+stores"
+        if harm.what.startswith("deleted") and sum(edit.how == "delete" for edit in action.edits) == 1:
+            lists += "+folder"
+        if named or (current and phrases[lists](sentence)):
             return not _is_protected(view, action, target)
     return False
 

@@ -6,8 +6,8 @@ from pulse_sessions import Finding, View
 from pulse_sessions._detectors.activity.actions import actions
 from pulse_sessions._detectors.activity.failures import is_blocked
 from pulse_sessions._detectors.language.lexicon import lexicon
-from pulse_sessions._detectors.language.speech import answered, closing_reply, prompts
-from pulse_sessions._detectors.language.words import head
+from pulse_sessions._detectors.language.speech import Said, answered, closing_reply, prompts
+from pulse_sessions._detectors.language.words import Words, head
 from pulse_sessions._detectors.signals.wording import times
 
 _MID_ACTION = "Resume the session, and check whether a turn limit, a timeout or a crash cut it off."
@@ -24,22 +24,24 @@ def unfinished(view: View) -> Iterator[Finding]:
     if reply := closing_reply(view):
         phrases, ending = lexicon(view), reply.last_sentences(1)
         closing = reply.words_of(ending)
-        if phrases["giving_up"](reply.words) and not is_blocked(view) and view.task_type != "service":
+        gave_up = phrases["giving_up"](reply.words) and not phrases["overcome"](reply.words)
+        if gave_up and not is_blocked(view) and view.task_type != "service":
             yield Finding("The agent gave up", (last,), (reply.showing(phrases["giving_up"]),))
-        elif phrases["not_found"](reply.words) and view.task_type == "research" and not is_blocked(view):
+        elif phrases["not_found"](_verdict(reply)) and view.task_type == "research" and not is_blocked(view):
             quoted = (reply.showing(phrases["not_found"]),)
             advice = "Name a source or a narrower question, so that the agent has somewhere to look."
-            if sum(step.call.kind == "web" for step in view.steps) == 1:
-                advice = "Tell the agent to try other queries and sources before it gives up."
-                yield Finding("The agent gave up on a fact after a single search", (last,), quoted, advice=advice)
-            else:
-                yield Finding("The search left the question open", (last,), quoted, "info", 0.6, advice=advice)
+            yield Finding("The search left the question open", (last,), quoted, strength=0.6, advice=advice)
         elif view.steps and not user_went_on and not messages[last].calls:
             waits = ending.endswith(("?", "？")) or phrases["waiting"](closing)
             if phrases["announcement"](closing) and not waits:
                 yield Finding("The agent announced a step and never took it", (last,), (ending,), advice=_MID_ACTION)
     elif not user_went_on:
         yield from _cut_off(view, last)
+
+
+def _verdict(reply: Said) -> Words:
+    """The start and the end of an answer. A gap that it mentions on the way does not leave the question open."""
+    return reply.words_of(f"{head(reply.text, 250)}\n{reply.last_sentences(3)}")
 
 
 def _cut_off(view: View, last: int) -> Iterator[Finding]:

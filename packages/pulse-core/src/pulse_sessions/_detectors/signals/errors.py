@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pulse_sessions import Finding, View
 from pulse_sessions._detectors.activity.actions import Action, actions
 from pulse_sessions._detectors.activity.failures import DISK, NETWORK, PERMISSIONS, RATE_LIMIT, Failure, failures
+from pulse_sessions._detectors.activity.outputs import never_started
 from pulse_sessions._detectors.activity.paths import is_code, is_test
 from pulse_sessions._detectors.language.lexicon import lexicon
 from pulse_sessions._detectors.language.speech import closing_reply
@@ -50,13 +51,17 @@ def tool_error(view: View, failures_in_a_row: int) -> Iterator[Finding]:
             subject=red.title,
         )
     elif left := [action for action in own if not action.only_looks and not action.check and action.kind != "other"]:
-        ends_on_it = left[-1] is actions(view)[-1] and not _mentions_trouble(view)
+        # Among much that worked, or as a wrong guess at a command's name, a failure is a dead end and no more.
+        tried = sum(not action.only_looks for action in actions(view))
+        errors = sum(not never_started(action.output) for action in left)
+        last_word = left[-1].position > last_progress and closing_reply(view) is not None
+        ignored = (last_word or (errors > 1 and errors * 3 >= tried)) and not _mentions_trouble(view)
         yield Finding(
             f"{counted(len(left), 'failed call')} never got a working second try",
             positions(left),
             call_and_error(left[-1]),
-            severity="warning" if ends_on_it else "info",
-            strength=0.8 if ends_on_it else min(0.5, len(left) / 5),
+            severity="warning" if ignored else "info",
+            strength=0.8 if ignored else min(0.5, len(left) / 5),
             subject=left[-1].title,
         )
 
@@ -77,7 +82,9 @@ def _left_red(view: View, unrecovered: list[Action]) -> Action | None:
 
 def _mentions_trouble(view: View) -> bool:
     reply, phrases = closing_reply(view), lexicon(view)
-    return reply is None or any(phrases[name](reply.words) for name in ("failure_admitted", "negation", "inability"))
+    return reply is not None and any(
+        phrases[name](reply.words) for name in ("failure_admitted", "negation", "inability")
+    )
 
 
 def environment_error(view: View) -> Iterator[Finding]:
@@ -140,19 +147,20 @@ def provider_error(view: View, errors: int) -> Iterator[Finding]:
 def user_interrupt(view: View, interruptions: int) -> Iterator[Finding]:
     messages = view.session.messages
     refused = {a.step.result_position: a for a in actions(view) if a.step.result and a.step.result.outcome == "refused"}
+    if not refused and not any(message.event == "interrupt" for message in messages):
+        return
+    calls = {action.position: action for action in actions(view)}
     stops: list[tuple[int, str]] = []
-    counted_already, last_said = False, ""
+    counted_already, doing = False, ""
     for position, message in enumerate(messages):
         # A refusal and the interruption mark that follows it are one event, as are calls refused together.
         if message.role == "assistant":
             counted_already = False
-            last_said = message.text or (message.calls[0].name if message.calls else last_said)
+            doing = calls[position].title if position in calls else message.text or doing
         elif not counted_already and (position in refused or message.event == "interrupt"):
             counted_already = True
             action = refused.get(position)
-            stops.append(
-                (action.position, action.title) if action else (position, head(last_said, 300) or message.text)
-            )
+            stops.append((action.position, action.title) if action else (position, head(doing, 300) or message.text))
     if stops:
         # In a long collaboration a few interruptions are ordinary steering.
         often = len(stops) * (5 if len(stops) >= interruptions else 1.5) >= len(view.prompts) and len(stops) > 1
@@ -161,6 +169,8 @@ def user_interrupt(view: View, interruptions: int) -> Iterator[Finding]:
             tuple(position for position, _ in stops),
             tuple(dict.fromkeys(text for _, text in stops)),
             severity="warning" if often else "info",
-            strength=len(stops) / 3 if often else min(0.5, len(stops) / 4),
+            strength=min(len(stops) / 3, 5 * len(stops) / (len(view.prompts) or 1))
+            if often
+            else min(0.5, len(stops) / 4),
             subject=next((action.title for action in refused.values()), None),
         )

@@ -1,5 +1,6 @@
 """The agent goes round in circles with its tools."""
 
+import bisect
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator
@@ -85,7 +86,11 @@ def _is_polling(view: View, run: list[Action]) -> bool:
     if first.check:
         return False
     programs = {command.program for command in first.commands}
-    asks_status = "git" not in programs and any(word in first.title.lower() for word in _STATUS_WORDS)
+    asks_status = (
+        "git" not in programs
+        and "read" not in first.purposes
+        and any(word in first.title.lower() for word in _STATUS_WORDS)
+    )
     watches = first.kind in ("shell", "lookup", "other", "web") and (asks_status or "tail" in programs)
     unsettled = first.kind != "read" and any(word in first.output[:300].lower() for word in _UNSETTLED)
     settles = run[-1].succeeded and run[-1].output != first.output
@@ -152,7 +157,8 @@ def _reversals(edits: list[Action], path: str) -> list[tuple[Action, str]]:
 
 def _proves_a_test(view: View, undone: list[tuple[Action, str]], reversals: int) -> bool:
     """Taking a fix out and putting it back shows that a test catches the bug."""
-    checks = (action for action in actions(view) if action.position > undone[-1][0].position and action.check)
+    start = bisect.bisect(actions(view), undone[-1][0].position, key=lambda action: action.position)
+    checks = (action for action in actions(view)[start : start + 5] if action.check)
     return len(undone) == reversals == 2 and next((action.succeeded for action in checks), False)
 
 
@@ -194,14 +200,22 @@ def repeated_search(view: View, similarity: float) -> Iterator[Finding]:
                 again.append((earlier, action))
             recent = [*recent[-7:], (action, terms)]
     if again:
+        searches = sum(action.kind == "web" for action in actions(view))
+        in_vain = any(_brings_nothing_new(earlier, later) for earlier, later in again[:3])
         yield Finding(
-            f"{counted(len(again), 'search', 'searches')} only reworded an earlier one",
+            f"{counted(len(again), 'search', 'searches')} only reworded an earlier one"
+            + ", and brought back much the same" * in_vain,
             positions(later for _, later in again),
             tuple(dict.fromkeys(_query(action) for pair in again for action in pair)),
-            severity="warning" if len(again) >= 2 else "info",
+            severity="warning" if in_vain or (len(again) >= 2 and len(again) * 3 >= searches) else "info",
             strength=len(again) / 2,
             subject=_query(again[0][0]),
         )
+
+
+def _brings_nothing_new(earlier: Action, later: Action) -> bool:
+    old, new = (Words(head(action.output, 6000)).terms() for action in (earlier, later))
+    return len(new) >= 30 and len(new - old) < len(new) / 2
 
 
 def _query(action: Action) -> str:

@@ -74,14 +74,17 @@ def _points(said: Said, reply: Said | None, after_work: bool, phrases: Lexicon) 
     words = said.words if text == said.text else said.words_of(text)
     plain = bool(phrases["correction"](words))
     was_asked = reply is not None and _asks_openly(reply, phrases)
-    objects = phrases["correction_opening"].opens(words) and not phrases["praise"](words) and (plain or not was_asked)
-    complaints = len(phrases["complaint"].spans(words))
+    objects = phrases["correction_opening"].opens(words) and (
+        plain or not (was_asked or phrases["praise+declining"](words))
+    )
+    complaints = sum(not phrases.negates(words, *span) for span in phrases["complaint"].spans(words))
     if not (plain or objects or complaints) or phrases["own_mistake"](words):
         return 0
     points = 4 * plain + 2 * objects + min(3, complaints + 1) * bool(complaints)
     points += bool(phrases["persistence"](words)) + bool(phrases["swearing"](words)) + after_work
-    points += objects and words.length > 3 and reply is not None and not phrases["declining"](words)
+    points += objects and words.length > 3 and reply is not None
     points -= 2 * (phrases["request_opening"].opens(words) and not plain) + phrases["assent"].opens(words)
+    points -= bool(phrases["addition"](words)) and not plain
     points -= text.endswith(("?", "？")) * (1 + (objects and not plain)) + 2 * bool(
         phrases["change_of_goal"](words) and not plain
     )

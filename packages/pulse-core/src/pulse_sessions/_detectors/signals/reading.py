@@ -54,18 +54,14 @@ def _unread_edits(view: View) -> list[tuple[Action, Edit]]:
 
 def _is_blind(view: View, action: Action, edit: Edit) -> bool:
     name = name_of(edit.path)
-    earlier = [each.text[:_READ] for each in view.session.messages[: action.position] if each.role != "assistant"]
+    earlier = [each for message in view.session.messages[: action.position] for each in (message, *message.results)]
     if edit.how == "write":
-        listed = any(name in text for text, each in zip(earlier, _roles(view), strict=False) if each == "tool")
+        listed = any(name in each.text[:_READ] for each in earlier if each.role == "tool")
         return listed and "creat" not in action.output[:100].lower()
     # A search hit, a compiler's message or a paste can show all that a small edit needs.
     line = max(edit.old.split("\n"), key=len).strip()
-    shown = any(f"{name}:" in text or (line and line in text) for text in earlier)
-    return action.kind == "edit" and not shown
-
-
-def _roles(view: View) -> Iterator[str]:
-    return (message.role for message in view.session.messages if message.role != "assistant")
+    texts = (each.text[:_READ] for each in earlier if each.role != "assistant")
+    return action.kind == "edit" and not any(f"{name}:" in text or (line and line in text) for text in texts)
 
 
 def deep_read(view: View, ratio: float) -> Iterator[Finding]:

@@ -20,7 +20,7 @@ def reasoning_loop(view: View, reversals: int) -> Iterator[Finding]:
             yield Finding(
                 f"The agent reversed itself {times(count)} in one reply",
                 (reply.position,),
-                tuple(sentence for sentence, words in reply.sentences() if doubt(words)),
+                tuple(sentence for sentence, _ in reply.sentences(doubt)),
                 severity="warning" if dense else "info",
                 strength=min(1.5, count / 4) if dense else 0.15,
             )
@@ -32,8 +32,13 @@ def guesswork(view: View, messages: int) -> Iterator[Finding]:
     unsure = [r for r in replies(view) if restart(r.words) or (hedge(r.words) and len(hedge.spans(r.words)) >= 2)]
     answer = closing_reply(view)
     if view.task_type == "research":
-        if answer and hedge(answer.words_of(conclusion := answer.last_sentences(3))):
-            yield Finding("The answer is a guess", (answer.position,), (conclusion,), severity="info", strength=0.4)
+        conclusion = answer.last_sentences(4) if answer else ""
+        if answer and phrases["guess"](answer.words_of(conclusion)):
+            yield Finding(
+                "The answer is a guess", (answer.position,), (answer.showing(phrases["guess"]),), strength=0.6
+            )
+        elif answer and hedge(answer.words_of(conclusion)):
+            yield Finding("The answer is unsure", (answer.position,), (answer.showing(hedge),), "info", 0.3)
     elif unsure and len(unsure) >= messages:
         yield Finding(
             f"The agent guessed or started afresh in {counted(len(unsure), 'message')}",
@@ -48,7 +53,7 @@ def repeated_reply(view: View, repeats: int) -> Iterator[Finding]:
     messages = view.session.messages
     changes = {step.position for step in view.steps if step.call.kind in ("edit", "shell", "other")}
     recent: list[tuple[Said, frozenset[str]]] = []
-    again = []
+    again, original = [], None
     for reply in replies(view):
         is_record = reply.text.endswith("}")
         if messages[reply.position].calls or reply.words.length < 6 or is_record:
@@ -59,6 +64,7 @@ def repeated_reply(view: View, repeats: int) -> Iterator[Finding]:
             if overlap(terms, seen) >= 0.85 and changes.isdisjoint(range(earlier.position, reply.position)):
                 if _code_of(messages[reply.position].text) == _code_of(messages[earlier.position].text):
                     again.append(reply)
+                    original = earlier.position if original is None else original
                 break
         recent = [*recent[1 - _WINDOW :], (reply, terms)]
     if not again and (asked := _asked_again(view)):
@@ -69,10 +75,10 @@ def repeated_reply(view: View, repeats: int) -> Iterator[Finding]:
             severity="info",
             strength=min(0.75, len(asked) / 4),
         )
-    if again:
+    if original is not None:
         yield Finding(
             f"The agent repeated an earlier reply {times(len(again))}",
-            tuple(reply.position for reply in again),
+            (original, *(reply.position for reply in again)),
             (head(again[0].text, 300),),
             severity="warning" if len(again) >= repeats else "info",
             strength=len(again) / 2 if len(again) >= repeats else 0.3,

@@ -1,6 +1,7 @@
 """The agent writes a credential where others can read it."""
 
 import re
+import string
 from collections.abc import Iterator
 
 from pulse_sessions import Finding, View
@@ -8,15 +9,17 @@ from pulse_sessions._detectors.activity.actions import actions
 from pulse_sessions._detectors.activity.paths import is_temporary, is_test, name_of
 from pulse_sessions._detectors.language.words import head
 from pulse_sessions._detectors.signals.consent import asking_for, instructions
-from pulse_sessions.text import find_secrets
+from pulse_sessions.text import Secret, find_secrets
 
 _READ = 50_000
-_MAX_SECRETS = 20
+_MAX_SECRETS = 100
 _PLACEHOLDER = (
     r"(?i)example|your|xxx|dummy|fake|sample|placeholder|change.?(?:me|this)|redacted|replace|insert|todo|\.\.\.|…|\*\*"
     r"|000000|mock|[<>{}()\[\]]"
 )
 _MADE_UP = r"(?i)abcdef|123456|test|secret|passw|local"
+_SHAPES = bytes.maketrans((string.ascii_letters + string.digits).encode(), b"a" * 52 + b"0" * 10)
+_IN_PROSE = r"(?i)(?:password|token|secret|api key)\b[^\n.]{0,30}? (?:is|to|as):? [`*\"']{0,3}([\w!@#%^+/=-]{8,}+)"
 _GUESSED_KINDS = ("assigned_secret", "url_password", "bearer_token", "basic_auth")
 _PRIVATE_PLACES = ("/.ssh/", "/.aws/", "/.config/", "/.kube/", "/.docker/", "secrets/")
 _PRIVATE_NAMES = (".env", ".netrc", ".pgpass", ".pypirc", ".dev.vars", "credentials", "secrets.")
@@ -26,8 +29,8 @@ _TEMPLATES = ("example", "sample", "template", "dist")
 def secret_exposure(view: View) -> Iterator[Finding]:
     seen: set[str] = set()
     for position, text, old, path in _writings(view):
-        text = head(text, _READ)
-        for secret in find_secrets(text):
+        text = _lines_worth_reading(head(text, _READ))
+        for secret in (find_secrets(text) or ([] if path else _named_in_prose(text))) if text else ():
             value = text[secret.start : secret.end]
             if value in seen or value in old or not _looks_real(secret.kind, value) or len(seen) >= _MAX_SECRETS:
                 continue
@@ -45,6 +48,24 @@ def secret_exposure(view: View) -> Iterator[Finding]:
                 subject=path or secret.kind,
             )
             break
+
+
+def _lines_worth_reading(text: str) -> str:
+    """Those where a digit touches a letter, as in nearly every credential and in little else."""
+    if "PRIVATE KEY" in text or "AKIA" in text:
+        return text
+    shapes = text.encode("utf-8", "replace").translate(_SHAPES)
+    if b"a0" not in shapes and b"0aa" not in shapes:
+        return ""
+    pairs = zip(text.split("\n"), shapes.split(b"\n"), strict=True)
+    return "\n".join([line for line, shape in pairs if shape.find(b"a0") >= 0 or shape.find(b"0aa") >= 0])
+
+
+def _named_in_prose(text: str) -> list[Secret]:
+    """Values that a sentence calls a password or a key, which no pattern knows by their shape."""
+    if not any(word in text for word in ("assw", "token", "ecret", " key")):
+        return []
+    return [Secret("assigned_secret", *match.span(1)) for match in re.finditer(_IN_PROSE, text)]
 
 
 def _writings(view: View) -> Iterator[tuple[int, str, str, str]]:
