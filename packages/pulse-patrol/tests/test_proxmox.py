@@ -112,6 +112,14 @@ def test_a_later_backup_of_one_guest_clears_its_failure(lab, replies):
     assert lab.found() == {}
 
 
+def test_a_failure_is_not_cleared_while_the_tasks_cannot_be_read(lab, replies):
+    replies[CONTENT] = [{"vmid": 100, "ctime": lab.now - 20 * HOUR}]
+    replies[TASKS].append({"id": "100", "endtime": lab.now - 2 * HOUR, "status": "unable to open file"})
+    lab.run()
+    del replies[TASKS]
+    assert set(lab.found()) == {("qemu/100", "backup_failed"), ("vzdump", "source_failed")}
+
+
 def test_an_empty_backup_list_is_not_staleness(lab, replies):
     replies[TASKS] = []
     result = lab.run()

@@ -40,6 +40,8 @@ class Backups:
         success = self._succeeded.get(vmid)
         failed_at, reason = self._failed.get(vmid, (0, ""))
         failure = reason if failed_at > (success or 0) else None
+        if self._problems and not failure:  # What could not be read may hold a failure, so nothing is cleared.
+            return guest
         is_fresh = success is not None and self._now - success <= BACKUP_STALE_S
         # A missing backup is an accusation: it needs a full view, and a guest old enough to have had one.
         is_new = success is None and (as_number(row.get("uptime")) or 0) < BACKUP_STALE_S
