@@ -52,13 +52,12 @@ def words(arguments: Arguments, name: str, limit: int = 500) -> str:
 
 @attrs.define
 class Conversation:
-    """Passes that share one transcript and one time limit. Each starts from an empty context."""
+    """Passes that share one transcript. Each starts from an empty context."""
 
     model: Model
     system: str
     unknown_tool_calls: int = 0
     _messages: list[dict[str, Any]] = attrs.field(factory=list)
-    _started: float = attrs.field(factory=time.monotonic)
 
     def run(
         self, prompt: str, handlers: Sequence[Handler], turns: int, is_done: Callable[[], bool] = lambda: False
@@ -72,9 +71,9 @@ class Conversation:
         self._keep(*(context[1:] if self._messages else context))
         by_name = {entry.tool.name: entry for entry in handlers}
         made: set[tuple[str, str]] = set()
-        idle = 0
+        idle, deadline = 0, time.monotonic() + TIME_LIMIT_S
         for _ in range(turns):
-            if time.monotonic() - self._started > TIME_LIMIT_S:
+            if time.monotonic() > deadline:
                 return "timeout"
             try:
                 reply = self.model.ask(context, [entry.tool for entry in handlers])
