@@ -27,7 +27,7 @@ def machine(lab, monkeypatch):
 
 def test_load_is_a_warning_only_once_it_has_lasted(lab, machine):
     machine.cpu = machine.memory = 95.0
-    assert lab.found() == {("host", "high_cpu"): "watch", ("host", "high_memory"): "watch"}
+    assert lab.found() == {("host", "high_memory"): "watch"}
     machine.busy, machine.idle = 950, 50
     assert lab.found(after=1000) == {("host", "high_cpu"): "warning", ("host", "high_memory"): "warning"}
 

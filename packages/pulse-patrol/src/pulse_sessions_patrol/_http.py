@@ -42,7 +42,7 @@ def send(client: httpx.Client, method: str, path: str, **options: Any) -> bytes:
                 body += chunk
                 if len(body) > MAX_REPLY_BYTES:
                     raise PulseError(f"{host} sent more than {MAX_REPLY_BYTES >> 20} MiB")
-    except httpx.HTTPError as error:
+    except (httpx.HTTPError, UnicodeError) as error:
         if "CERTIFICATE_VERIFY_FAILED" in str(error):
             raise PulseError(f"the certificate of {host} is not trusted; see the ca_file setting ({error})") from None
         raise PulseError(f"no answer from {host}: {str(error) or type(error).__name__}") from None

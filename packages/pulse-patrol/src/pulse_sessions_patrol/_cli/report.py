@@ -66,7 +66,7 @@ def command_line(fix: Fix) -> str:
 
 def print_run(result: RunResult, config: Config) -> None:
     out, snapshot = console(), result.snapshot
-    out.print(_headline(result), style="bold")
+    out.print(_headline(result), style="bold", soft_wrap=True)
     print_findings(out, result.findings, result.fixes, news=result.news, seen_since=snapshot.now)
     out.print()
     for finding in result.resolved:
@@ -102,6 +102,8 @@ def _coverage(result: RunResult) -> Iterable[str]:
         fullest = sorted(disks, key=lambda disk: -(disk.disk or 0))[:3]
         usage = "".join(f", {disk.id.removeprefix('host:')} {disk.disk:.0f}% full" for disk in fullest)
         yield f"This machine, {host.name}: CPU {host.cpu_now:.0f}%, memory {host.memory_now:.0f}%{usage}."
+        if host.cpu is None:
+            yield "Its CPU load is judged from the next run on, if that is 15 minutes to a day later."
     read: list[str] = []
     skipped: dict[str | None, list[str]] = {}
     for name, source in result.snapshot.sources.items():
@@ -144,7 +146,8 @@ def print_findings(
         if finding.state != "open":
             tags.append(finding.state + (f" until {local_time(finding.hold_until)}" if finding.hold_until else ""))
         tags.append("new" if finding.id in news else f"first seen {local_time(finding.first_seen)}")
-        lines = [finding.evidence, finding.description, finding.investigation, finding.recommendation]
+        cause = finding.investigation and f"The model's investigation: {finding.investigation}"
+        lines = [finding.evidence, finding.description, cause, finding.recommendation]
         if finding.last_seen < seen_since:
             lines.append(f"This run could not check it. It was last seen {local_time(finding.last_seen)}.")
         if fix := latest_fix.get((finding.id, finding.occurrence)):

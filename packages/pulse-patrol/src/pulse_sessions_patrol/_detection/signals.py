@@ -87,6 +87,8 @@ def _usage(resource: Resource, limits: Thresholds, raised: Mapping[Key, float | 
             evidence = f"{sustained:.1f}% over 15 minutes or more ({against(sustained, limit)})"
             yield kind, Signal(resource.id, kind, "warning", f"{label} use stays high", evidence, limit)
         elif sustained is None and instant is not None and instant > limit:
+            if kind == "high_cpu":  # Any build or backup fills the CPU for a moment, so an instant says nothing.
+                continue
             evidence = f"{instant:.1f}% now (limit {limit:g}%), with too little history to tell whether it lasts"
             yield kind, Signal(resource.id, kind, "watch", f"{label} use is high just now", evidence)
         elif sustained is not None or instant is not None:
