@@ -118,8 +118,10 @@ def _widened(value: float, spread: _Spread) -> Interval | None:
     if (plain := percentile_interval(spread.resamples)) is None:
         return None
     factor = student_t(spread.freedom) / _Z_95 * spread.error / spread.plain_error if spread.plain_error > 1e-9 else 1
-    low, high = (round(min(100.0, max(-100.0, value + factor * (limit - value))), 8) for limit in plain)
-    return low, high
+    low, high = (value + factor * (limit - value) for limit in plain)
+    # Skew and the luck of the draw may lengthen either arm, but never shorten it.
+    arm = student_t(spread.freedom) * spread.error
+    return round(max(-100.0, min(low, value - arm)), 8), round(min(100.0, max(high, value + arm)), 8)
 
 
 def _rounded_up(count: float) -> int:
