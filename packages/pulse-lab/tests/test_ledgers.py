@@ -113,6 +113,11 @@ def test_the_join_file_reads_alike_however_it_was_saved(teams, delimiter, encodi
     assert read_teams(Path("teams.csv")) == teams
 
 
+def test_spellings_of_one_team_and_ids_kept_as_text():
+    Path("teams.csv").write_text('id,team\n\'007,Core\n"=""008""",core.\nc,Ｃｏｒｅ\nd,\n', "utf-8")
+    assert read_teams(Path("teams.csv")) == {"007": "Core", "008": "Core", "c": "Core"}
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import attrs
 from pulse_sessions import PulseError
-from pulse_sessions.text import decode_text, quote
+from pulse_sessions.text import decode_text, printable, quote
 
 MAX_BYTES = 256 << 20
 SESSION_ID_HEADINGS = ("session_id", "session", "id")
@@ -62,7 +62,7 @@ def _records(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[
 
 def _clean(cell: str) -> str:
     """Without the padding, and the apostrophe or `="..."` by which spreadsheets keep an id as text."""
-    cell = unicodedata.normalize("NFC", cell.replace("\xa0", " ")).strip()
+    cell = unicodedata.normalize("NFC", printable(cell).replace("\xa0", " ")).strip()
     if wrapped := re.fullmatch(r"=\"(.*)\"|'(.*)'", cell):
         return wrapped[1] or wrapped[2] or ""
     return cell.removeprefix("'")

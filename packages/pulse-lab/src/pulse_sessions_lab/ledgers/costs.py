@@ -1,5 +1,6 @@
 """`pulse costs`."""
 
+import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -62,9 +63,12 @@ def costs(corpus: tuple[Path, ...], join: Path | None, group_by: str | None, as_
 
 
 def read_teams(path: Path) -> dict[str, str]:
+    """A team that is spelled in several ways, such as `Core` and `core.`, gets the first spelling."""
     teams: dict[str, str] = {}
+    spellings: dict[str, str] = {}
     for row in read_table(path, _JOIN_COLUMNS, required=("id", "team")):
         session_id, team = _key(row.cells["id"]), quote(row.cells["team"])
+        team = team and spellings.setdefault(unicodedata.normalize("NFKC", team).casefold().rstrip(". "), team)
         if session_id and team and teams.setdefault(session_id, team) != team:
             raise PulseError(
                 f"{path}, line {row.line}: session '{quote(row.cells['id'], 60)}' is in both "
