@@ -84,6 +84,12 @@ def test_an_export_inside_the_corpus_is_not_exported_again(lab, corpus):
     assert lab("export", "--out", "corpus/export", "--json").json == first
 
 
+def test_a_very_long_row_is_kept_and_pointed_out(lab, snapshot):
+    snapshot("corpus", chat(*[user("q"), agent("on and " * 50_000)] * 3))
+    assert "1 row near or over 1 MB" in lab("export").err
+    assert len(rows("sft")) == 1
+
+
 def test_the_receipt_counts_what_was_redacted(lab, snapshot):
     talk = [user(f"use {KEY}, or mail jo@example.org"), agent(f"{KEY} works")] + [user("go on"), agent("done")] * 2
     snapshot("corpus", chat(*talk))
@@ -153,7 +159,7 @@ def test_different_values_stay_different():
 
 
 LOAD = """
-import json, sys, datasets
+import json, datasets
 for name in ("sft", "pairs"):
     written = [json.loads(line) for line in open(f"export/{name}.jsonl", encoding="utf-8")]
     assert list(datasets.load_dataset("./export", name, split="train")) == written
@@ -164,10 +170,10 @@ for name in ("sft", "pairs"):
 @pytest.mark.heavy
 @pytest.mark.parametrize("format", ["sharegpt", "jsonl", "trl"])
 def test_hugging_face_datasets_loads_every_format(lab, corpus, snapshot, program, format):
-    # Past the 10 MB from which `datasets` guesses types, with arguments whose types disagree.
-    for number in range(12):
-        snapshot("corpus", chat(*[user(f"q{number}"), agent("long " * 70_000)] * 3, id=f"0-{number}"))
+    # Arguments whose types disagree, behind more than the 10 MB from which `datasets` guesses types.
     snapshot("corpus", chat(user("go"), tool("run", "ok", command=[1], more={"a": None}), *CORRECTED[1:], id="z"))
+    for number in range(50):
+        snapshot("corpus", chat(*[user(f"q{number}"), agent("slip 99 " * 10_000)] * 3, id=f"0-{number}"))
     lab("export", "--format", format, "--min-score", 0)
     python = program("datasets/bin/python")
     subprocess.run([python, "-c", LOAD], check=True, env=os.environ | {"HF_HUB_OFFLINE": "1"})

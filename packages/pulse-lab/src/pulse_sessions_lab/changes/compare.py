@@ -111,11 +111,11 @@ def _verdict(change: Difference) -> str:
         return f"A tie, within {TIE_POINTS:g} point: {figures}."
     if change.winner:
         return f"{change.winner.upper()} wins on quality: {figures}."
-    more = " on new prompts" * bool(change.paired_prompts)
+    more = ", by adding prompts rather than reruns" * bool(change.paired_prompts)
     gap = "a gap of this size" if abs(change.value) > TIE_POINTS else f"a gap of {TIE_POINTS:g} point"
     return (
         f"We cannot tell yet: {figures}. "
-        f"Showing {gap} would take about {change.sessions_needed:,} sessions a side, adding runs{more or ' to both'}."
+        f"Showing {gap} would take about {change.sessions_needed:,} sessions a side{more}."
     )
 
 

@@ -91,7 +91,9 @@ def _task(name: str, before: Sequence[Member], after: Sequence[Member], toleranc
         delta=change.value,
         interval=change.interval,
         paired_prompts=change.paired_prompts,
-        signals_rose=tuple(s for s in signal_changes(before, after) if s.points > 0 or s.after > s.before),
+        signals_rose=tuple(
+            s for s in signal_changes(before, after) if s.points > 0 or (s.points == 0 and s.after > s.before)
+        ),
         worst=Example(
             quote(worst.session_id),
             worst.score,

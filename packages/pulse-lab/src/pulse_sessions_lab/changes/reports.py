@@ -100,7 +100,8 @@ def _mean(summary: Summary) -> str:
 
 def _details(task: TaskResult, tolerance: float) -> Iterator[str]:
     for signal in task.signals_rose[:_SIGNALS_SHOWN]:
-        yield f"{signal.name} rose: {signal.before:.0%} to {signal.after:.0%} of sessions, {-signal.points:+.1f} points"
+        cost = f", {-signal.points:+.1f} points" * (signal.points >= 0.05)
+        yield f"{signal.name} rose: {signal.before:.0%} to {signal.after:.0%} of sessions{cost}"
     if task.status == "fail" and (worst := task.worst):
         problem = f": {worst.problem}" if worst.problem else ""
         yield f"Worst is {worst.session_id} ({worst.score}) in {worst.path}{problem}"

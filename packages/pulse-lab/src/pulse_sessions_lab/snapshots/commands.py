@@ -13,6 +13,7 @@ import click
 from pulse_sessions import PulseError, __version__
 from pulse_sessions.cli import app, filter_options, json_option, notice, print_json
 from pulse_sessions.scanning import Filters
+from pulse_sessions.text import quote
 
 from pulse_sessions_lab import documents
 from pulse_sessions_lab.corpus.reader import Member, read_corpus, read_members, with_sessions
@@ -84,7 +85,15 @@ def list_snapshots(corpus: Path, everything: bool, as_json: bool) -> None:
         print_json(list(map(attrs.asdict, snapshots)))
     elif snapshots:
         rows = (
-            (Path(s.file).stem, s.session_id, s.model, s.task_type, f"{s.message_count:,}", s.state) for s in snapshots
+            (
+                Path(s.file).stem,
+                quote(s.session_id, 16),
+                quote(s.model, 16),
+                s.task_type,
+                f"{s.message_count:,}",
+                s.state,
+            )
+            for s in snapshots
         )
         print_table((">Snapshot", "Session", "Model", "Task", ">Messages", ">State"), rows)
     else:

@@ -12,6 +12,7 @@ from pulse_sessions.text import quote
 from pulse_sessions_lab.corpus.reader import read_members
 from pulse_sessions_lab.display import counted, say
 from pulse_sessions_lab.options import PATH, corpus_option, refuse_harness_folder
+from pulse_sessions_lab.training.conversation import Row
 from pulse_sessions_lab.training.layouts import FORMATS, pair_row
 from pulse_sessions_lab.training.mining import Yield, mine
 from pulse_sessions_lab.training.writing import DATA_FILES, write_export
@@ -61,11 +62,11 @@ def export(
 
 
 def _review(yields: Iterable[Yield], as_json: bool) -> None:
-    rows = [
-        {"session_id": quote(each.analysis.session_id), **pair_row("jsonl", pair)}
-        for each in yields
-        for pair in each.pairs
-    ]
+    distinct: dict[tuple[str, ...], Row] = {}
+    for each in yields:
+        for row in (pair_row("jsonl", pair) for pair in each.pairs):
+            distinct.setdefault(tuple(row.values()), {"session_id": quote(each.analysis.session_id), **row})
+    rows = list(distinct.values())
     if as_json:
         print_json(rows)
         return

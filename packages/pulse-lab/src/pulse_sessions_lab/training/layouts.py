@@ -8,6 +8,7 @@ from pulse_sessions import Message
 from pulse_sessions_lab.training.conversation import Pair, Row, as_rows, last_words, tool_schemas
 
 FORMATS = ("sharegpt", "jsonl", "trl")
+CARD_TEXT = "Written by `pulse export`. `manifest.json` lists the sessions and counts what was redacted."
 
 
 def example_row(format: str, messages: Sequence[Message]) -> Row:
@@ -49,9 +50,6 @@ def dataset_card(samples: Mapping[str, Row]) -> str:
     ]
     # JSON is YAML.
     return f"---\nconfigs: {json.dumps(configs)}\ndataset_info: {json.dumps(types)}\n---\n\n{CARD_TEXT}\n"
-
-
-CARD_TEXT = "Written by `pulse export`. `manifest.json` lists the sessions and counts what was redacted."
 
 
 def _tools(messages: Sequence[Message]) -> str:

@@ -15,11 +15,13 @@ from pulse_sessions.storage import atomic_file, write_atomic
 from pulse_sessions.text import quote
 
 from pulse_sessions_lab import documents, redaction
+from pulse_sessions_lab.display import counted
 from pulse_sessions_lab.training import layouts
 from pulse_sessions_lab.training.conversation import Row
 from pulse_sessions_lab.training.mining import Yield
 
 DATA_FILES = ("sft.jsonl", "pairs.jsonl")
+_LARGE_ROW_BYTES = 900_000
 
 
 class _Rows:
@@ -29,6 +31,7 @@ class _Rows:
         self._file, self._later = file, later
         self._seen: set[bytes] = set()
         self.sample: Row | None = None
+        self.oversized = 0
 
     def __len__(self) -> int:
         return len(self._seen)
@@ -44,6 +47,7 @@ class _Rows:
             return False
         self._seen.add(digest)
         self.sample = row
+        self.oversized += len(line) > _LARGE_ROW_BYTES
         (self._file if '"tool_calls": [' in text else self._later).write(line)
         marks.update(redaction.marks_in(text))
         return True
@@ -74,6 +78,8 @@ def write_export(out: Path, yields: Iterable[Yield], format: str, min_score: flo
                 files.append(entry | {"pairs": pair_count, "redaction_receipt": _receipt(marks)})
     samples = {name: rows.sample for name, rows in (("sft", examples), ("pairs", pairs)) if rows.sample}
     _write_card(out / "README.md", layouts.dataset_card(samples))
+    if oversized := examples.oversized + pairs.oversized:
+        notice(f"{counted(oversized, 'row')} near or over 1 MB, which `datasets` cannot load with pyarrow 27.0; 26 can")
     manifest = {
         "format_version": documents.VERSION,
         "format": format,
