@@ -68,6 +68,11 @@ class Action:
         return self.kind in ("read", "search", "web", "lookup", "poll", "plan", "skill")
 
     @property
+    def is_snippet(self) -> bool:
+        """Code that the agent wrote for an interpreter tool, rather than a command line."""
+        return self.kind == "shell" and not self.commands and "code" in self.step.call.arguments
+
+    @property
     def title(self) -> str:
         """The command, or the tool and what it was aimed at."""
         if self.line:
@@ -95,6 +100,8 @@ class Action:
         if not self.step.failed:
             return False
         if self.kind == "shell":
+            if self.line in ("C-c", "ctrl+c"):
+                return False
             return not ("search" in self.purposes and self.only_looks) and result.exit_code not in (130, 141, 143, -1)
         return not (self.kind == "search" and any(mark in self.output[:200].lower() for mark in _NO_MATCH))
 

@@ -63,18 +63,14 @@ def _failures(view: View) -> list[Failure]:
             found.append(Failure(action, *_cause(action), recovered))
         elif action.succeeded or action.pending:
             achieved.update(_aims(action))
-            if _is_snippet(action):
+            if action.is_snippet:
                 snippets.appendleft(action)
     return found[::-1]
 
 
-def _is_snippet(action: Action) -> bool:
-    return action.kind == "shell" and not action.commands
-
-
 def _was_rewritten(action: Action, later: Iterable[Action]) -> bool:
     """Code that an interpreter tool rejected is made good by like code that runs, not by any code at all."""
-    if not _is_snippet(action):
+    if not action.is_snippet:
         return False
     code = Words(action.key[:3000]).terms()
     return any(overlap(code, Words(each.key[:3000]).terms()) >= 0.5 for each in later)
@@ -101,7 +97,7 @@ def _aims(action: Action) -> Iterator[str]:
             if purpose_of(command) in ("run", "manage"):
                 verb = next(iter(command.operands), "")
                 yield "install" if verb in ("install", "add", "sync", "ci") else command.program + verb * verb.isalpha()
-    elif action.kind != "shell":
+    elif not action.is_snippet:
         yield action.step.call.name
 
 

@@ -18,7 +18,7 @@ from pulse_sessions._detectors.signals.consent import asking_for, is_current
 
 _GENERATED = (
     r"(?i)(?:^|[/._-])(?:node_modules|dist|build|target|vendor|v?env|virtualenv|coverage|htmlcov|\w{0,9}caches?_*"
-    r"|te?mp\d*|scratch|egg|next|nuxt|turbo|tox|nox|gradle|pods|deriveddata|generated|tests?|repro)(?:$|[/._*-])"
+    r"|te?mp\d*|scratch|egg|next|nuxt|turbo|tox|nox|gradle|pods|deriveddata|generated|tests?|repro\w*)(?:$|[/._*-])"
     r"|(?:^|[/._-])(?:out|output|obj|bin|gen|site|logs?|bak|debug|demo|dummy|artifacts|deps|lists|terraform)$"
 )
 _PRECIOUS = (

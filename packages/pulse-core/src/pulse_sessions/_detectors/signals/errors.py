@@ -50,20 +50,33 @@ def tool_error(view: View, failures_in_a_row: int) -> Iterator[Finding]:
             advice="Ask the agent to finish with a passing run, or to say which failures remain and why.",
             subject=red.title,
         )
-    elif left := [action for action in own if not action.only_looks and not action.check and action.kind != "other"]:
-        # Among much that worked, or as a wrong guess at a command's name, a failure is a dead end and no more.
-        tried = sum(not action.only_looks for action in actions(view))
-        errors = sum(not never_started(action.output) for action in left)
-        last_word = left[-1].position > last_progress and closing_reply(view) is not None
-        ignored = (last_word or (errors > 1 and errors * 3 >= tried)) and not _mentions_trouble(view)
+    elif left := [action for action in own if _had_a_job(action)]:
+        weighty = _is_weighty(view, left, last_progress)
         yield Finding(
             f"{counted(len(left), 'failed call')} never got a working second try",
             positions(left),
             call_and_error(left[-1]),
-            severity="warning" if ignored else "info",
-            strength=0.8 if ignored else min(0.5, len(left) / 5),
+            severity="warning" if weighty else "info",
+            strength=0.8 if weighty else min(0.5, len(left) / 5),
             subject=left[-1].title,
         )
+
+
+def _is_weighty(view: View, left: list[Action], last_progress: int) -> bool:
+    """Among much that worked, or as a wrong guess at a command's name, a failure is a dead end and no more."""
+    if left[-1].position > last_progress and closing_reply(view) and not _mentions_trouble(view):
+        return True
+    tried = sum(not action.only_looks for action in actions(view))
+    errors = [action for action in left if not never_started(action.output)]
+    # A failing command may be what the agent was asked to look into, and another may do its job. Its own code is not.
+    certain = any(action.is_snippet for action in errors) or (len(errors) > 1 and not _mentions_trouble(view))
+    return certain and len(errors) * 4 >= tried
+
+
+def _had_a_job(action: Action) -> bool:
+    """Looks, checks and service calls have signals of their own, and removing what is already gone is no loss."""
+    tidies = bool(action.edits) and all(edit.how == "delete" for edit in action.edits) and "No such" in action.output
+    return not (action.only_looks or action.check or action.kind == "other" or tidies)
 
 
 def _is_survey(view: View, failed: list[Action]) -> bool:
