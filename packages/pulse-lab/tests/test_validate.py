@@ -67,6 +67,12 @@ def test_labels_find_their_sessions_whatever_the_ids(lab, record, write, id, as_
     assert (overall["sessions"], overall["auroc"]["value"]) == (4, 1)
 
 
+def test_a_stray_first_line_costs_no_labels(lab, record, write):
+    data = write("data.jsonl", record("a", label="good"), record("b", 70, label="bad"))
+    data.write_text("# exported today\n" + data.read_text())
+    assert lab("validate", data, "--json").json["overall"]["sessions"] == 2
+
+
 def test_labels_from_folders_or_a_table(lab, record, write):
     write("runs/good/a.jsonl", record("a"))
     write("runs/bad/b.jsonl", record("b", 50))

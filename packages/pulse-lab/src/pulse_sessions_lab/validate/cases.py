@@ -71,7 +71,7 @@ def _inline_labels(path: Path) -> dict[str, Label]:
 
 
 def _records(source: Source) -> Iterator[Mapping[str, Any]]:
-    if not source.head.lstrip().startswith((b"{", b"[")):
+    if not source.path.is_file() or not any(f'"{key}"'.encode() in source.head for key in _MESSAGE_KEYS):
         return
     first = next(source.lines()).strip()
     if first.startswith(b"[") or first.endswith((b"{", b"[", b",")):
