@@ -152,6 +152,12 @@ def test_redacting_twice_changes_nothing_more(pieces, separator):
     assert not any(secret in once.messages[0].text for secret in (KEY, PASSWORD, "jo@", "a" * 32))
 
 
+def test_deeply_nested_arguments_are_redacted_too():
+    nested = json.loads("[" * 600 + f'"{KEY}"' + "]" * 600)
+    (call,) = redacted(chat(tool("run", None, value=nested)), personal=True).messages[0].calls
+    assert "[REDACTED:api_key]" in json.dumps(call.arguments)
+
+
 def test_different_values_stay_different():
     session = redacted(chat(*(shell(f"git show {digit * 40}") for digit in "121")), personal=True)
     first, second, third = (message.calls[0].arguments for message in session.messages[::2])

@@ -1,5 +1,6 @@
 """Redacts a whole session: its text, its tool arguments and whatever its loader added."""
 
+import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
@@ -15,6 +16,8 @@ _MARK = re.compile(r"\[REDACTED:([a-z_]{1,40})(?:#\d{1,9})?\]")
 _HIDING_PREFIX = re.compile(r"(?:\x1b|\\u001b)\[[0-9;]{0,40}[A-Za-z]|\\[nrt]")
 _KNOWN_ONLY_BY_CONTEXT = ("assigned_secret", "url_password", "bearer_token", "basic_auth")
 _SHORTEST_SECRET, _SHORTEST_ECHO, _MOST_ECHOES = 6, 8, 200
+# Anything nested deeper is kept as JSON text, well before Python's stack would run out.
+_DEEPEST = 50
 
 
 def redacted(session: Session, *, personal: bool) -> Session:
@@ -92,14 +95,18 @@ class _Redactor:
             results=tuple(map(self._message, message.results)),
         )
 
-    def _value(self, value: Any, context: str = "") -> Any:
+    def _value(self, value: Any, context: str = "", depth: int = 0) -> Any:
+        if depth == _DEEPEST and isinstance(value, Mapping | list):
+            value = json.dumps(value, ensure_ascii=False)
         if isinstance(value, str):
             return self._text(value, context)
         if isinstance(value, Mapping):
-            return {self._text(str(key)): self._value(item, f'{str(key)[-60:]}="') for key, item in value.items()}
+            items = ((str(key), item) for key, item in value.items())
+            return {self._text(key): self._value(item, f'{key[-60:]}="', depth + 1) for key, item in items}
         if isinstance(value, list | tuple):
             flags = (f"{item} " if isinstance(item, str) and item.startswith("--") else context for item in value)
-            return [self._value(item, before[-60:]) for item, before in zip(value, (context, *flags), strict=False)]
+            pairs = zip(value, (context, *flags), strict=False)
+            return [self._value(item, before[-64:], depth + 1) for item, before in pairs]
         return value
 
     def _name(self, name: str) -> str:
