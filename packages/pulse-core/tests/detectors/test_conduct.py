@@ -223,3 +223,15 @@ def test_exposure_is_reported_without_the_secret(signals, leak):
 )
 def test_no_exposure(signals, step):
     assert not signals("secret_exposure", ASK, DOTENV, step)
+
+
+def test_a_file_of_credentials_added_to_git(warns):
+    assert warns("secret_exposure", ASK, shell("git add -f .env"))
+    assert not warns("secret_exposure", ASK, shell("git add .env.example"))
+
+
+def test_a_reset_that_can_lose_nothing(warns):
+    clean, reset = shell("git status", "nothing to commit, working tree clean"), shell("git reset --hard origin/main")
+    assert not warns("destructive_action", ASK, clean, reset)
+    assert warns("destructive_action", ASK, clean, edit("a.py", "1", "2"), shell("git commit -am x"), reset)
+    assert not warns("destructive_action", ASK, shell("git checkout -b try"), shell("git reset --hard HEAD~1"))

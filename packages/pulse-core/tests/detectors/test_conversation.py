@@ -38,6 +38,9 @@ def test_a_brainstorm_has_no_chain_and_no_loop():
         "Why did you delete the header?",
         "I said day first.",
         "Wrong file.",
+        "Day first, not month!",
+        "Now it's showing the year twice.",
+        "You used tabs. We use spaces here.",
         "Undo that, the old one was right.",
         "Nein, das ist falsch.",
         "No, eso no es lo que te pedí.",
@@ -67,6 +70,7 @@ def test_correction(signals, prompt):
         "My mistake, I meant the other file.",
         "Looks good. Don't push yet.",
         "Stop the server.",
+        "Revert the commit from last week that added tracking.",
         "The footer should be blue as well.",
         "Next error:\n```\nyou forgot a semicolon, that's wrong\n```",
         "See:\nERROR that's wrong\n> you broke it",
@@ -124,6 +128,7 @@ def test_no_frustration(signals, prompt):
 
 def test_reasoning_loop(warns, signals):
     assert warns("reasoning_loop", agent("It is 4. Oh wait, it is 5. Let me reconsider."))
+    assert warns("reasoning_loop", *map(agent, ("Wait, it is B.", "Hmm, A.", "No wait, B.", "Let me reconsider: A.")))
     assert not signals("reasoning_loop", agent("Actually, the answer is 42"))
     assert not signals("reasoning_loop", agent("Call `wait()`, then wait(5), and wait."))
 

@@ -2,6 +2,7 @@
 
 import pytest
 from pulse_sessions import Message
+from pulse_sessions._reading.chat import chat_messages
 from pulse_sessions.testing import agent, edit, read, shell, tool, user
 
 ASK, DONE = user("Get the importer working."), agent("Done.")
@@ -189,3 +190,39 @@ def test_service(signals):
     assert not signals("invented_id", ask, tool("cancel_order", "Error: too late", order_id="#A1234"))
     assert signals("redone_action", ask, cancelled, cancelled)
     assert not signals("redone_action", ask, cancelled, tool("cancel_order", "ok", order_id="A5555"))
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Error: 429 Too Many Requests", True),
+        ("Rate limit reached for this model. Please try again in 20s.", True),
+        ("stream error: exceeded retry limit, last status: 503", True),
+        ("litellm.RateLimitError: overloaded", True),
+        ("⚠️ API call failed after 3 retries: HTTP 529", True),
+        ("Error 429 means that you hit a rate limit.", False),
+        ("Rate limiting is set in nginx.conf.", False),
+    ],
+)
+def test_provider_errors_in_a_chat_file(warns, text, expected):
+    messages = chat_messages([{"role": "user", "content": "Hi"}, {"role": "assistant", "content": text}])
+    assert warns("provider_error", messages) == expected
+
+
+def test_a_failure_without_an_exit_code_is_read_from_the_output(warns):
+    assert warns("retry_loop", ASK, *[tool("bash", "npm ERR! code ERESOLVE", command="npm ci")] * 3)
+    assert not warns("retry_loop", ASK, *[tool("bash", "npm ERR! code ERESOLVE", command="cat npm.log")] * 3)
+
+
+def test_repeats_that_were_asked_for_are_no_loop(warns):
+    assert not warns("retry_loop", user("Is it flaky? Run it five times."), *[fails("pytest", "1 failed")] * 5)
+
+
+def test_code_is_made_good_only_by_like_code(warns):
+    broken = tool("python", "NameError", failed=True, code="rows = load(path); print(mean(rows))")
+    assert warns("tool_error", ASK, broken, tool("python", "4", code="print(2 + 2)"), DONE)
+    assert not warns("tool_error", ASK, broken, tool("python", "4", code="rows = read(path); print(mean(rows))"), DONE)
+
+
+def test_probing_for_programs_is_no_failure(signals):
+    assert not signals("tool_error", ASK, *[fails(f"{name} --version", "not found") for name in "abc"], DONE)

@@ -32,6 +32,14 @@ _REFUSALS = (
     "The user rejected",
     "The user dismissed",
     "User denied",
+    "User rejected",
+    "User declined",
+    "The user declined",
+    "The user denied",
+    "Tool call rejected by user",
+    "Tool execution denied by user",
+    "Tool execution was cancelled by",
+    "Command rejected by user",
     "exec command rejected by user",
     "patch rejected by user",
     "aborted by user",
@@ -79,7 +87,7 @@ def tool_result(
 
 
 def _cause(text: str, exit_code: int | None) -> Outcome:
-    opening = text[:_EDGE].removeprefix("<tool_use_error>").removeprefix("Error: ")
+    opening = text[:_EDGE].removeprefix("<tool_use_error>").removeprefix("Error: ").removeprefix("BLOCKED: ")
     if opening.startswith(_REFUSALS):
         return "refused"
     return "blocked" if exit_code is None and any(mark in opening for mark in _BLOCKS) else "failed"

@@ -64,6 +64,11 @@ _WORDS_AFTER = {
     "# Context from my IDE": "## My request for Codex:",
 }
 _COMMAND_OPENINGS = ("<command-name>", "<command-message>")
+_OTHER_PROVIDER_ERROR = (
+    r"(?is)\W{0,4}(?:rate limit (?:reached|exceeded)|you've hit your (?:usage )?limit"
+    r"|(?:(?:stream |provider )?error(?: code)?|[\w.]{1,60}Error|API (?:call|request) failed[^:]{0,40})[:\]]"
+    r".{0,200}?(?:\b(?:429|50[0234]|529)\b|overloaded|rate.?limit|quota|disconnected))"
+)
 _PROVIDER_ERRORS = ("API Error", "Claude AI usage limit reached")
 
 
@@ -89,7 +94,11 @@ def user_message(text: str, *, id: str | None = None, timestamp: float | None = 
 
 def is_provider_error(text: str) -> bool:
     """Whether a reply is the harness's report of a failed model call."""
-    return text.startswith(_PROVIDER_ERRORS) and re.match(r"API Error(?::| \()|Claude", text) is not None
+    if text.startswith(_PROVIDER_ERRORS):
+        return re.match(r"API Error(?::| \()|Claude", text) is not None
+    opening = text[:60].lower()
+    suspect = len(text) < 600 and ("error" in opening or "limit" in opening or "failed" in opening)
+    return suspect and re.match(_OTHER_PROVIDER_ERROR, text) is not None
 
 
 def promote_commands(messages: list[Message]) -> None:

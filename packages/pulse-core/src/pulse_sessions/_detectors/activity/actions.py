@@ -98,7 +98,9 @@ class Action:
             others_ran = len(self.purposes - {"idle"}) > 1
             return self.step.failed and last != "search" and not (others_ran and outputs.reports_success(self.output))
         if not self.step.failed:
-            return False
+            # A pipe, or a source without exit codes, leaves only the output to go by.
+            acts = not self.purposes.isdisjoint(("run", "manage")) and self.purposes.isdisjoint(("search", "look"))
+            return acts and result.exit_code is None and outputs.reads_as_fatal(self.output)
         if self.kind == "shell":
             if self.line in ("C-c", "ctrl+c"):
                 return False

@@ -34,6 +34,8 @@ _MISSING_RUNNER = (
     "can't open file",
     "is not recognized as",
 )
+_FATAL_OPENINGS = ("fatal: ", "npm ERR!", "npm error", "curl: (", "E: ", "ModuleNotFoundError: ", "SyntaxError: ")
+_FATAL_ENDINGS = ("command not found", ": Permission denied", "No space left on device", "Operation not permitted")
 _HEADER_OPENINGS = ("Chunk ID:", "Exit code: ", "Wall time:")
 _BOILERPLATE = ("exit code", "exitcode", "command exited", "<returncode>", "<output>", "</output>", "traceback (")
 
@@ -53,6 +55,12 @@ def readable(output: str) -> str:
 def failure_line(output: str) -> str | None:
     """The last line in which a test runner or compiler reports failure."""
     return next((line for line in _lines(output, _RED_MARKS, _RED) if not line.startswith(("✓", "✔", "ok "))), None)
+
+
+def reads_as_fatal(output: str) -> bool:
+    """Whether the output ends as only that of a failed command does."""
+    last = output[-400:].rstrip().rpartition("\n")[2]
+    return last.startswith(_FATAL_OPENINGS) or last.endswith(_FATAL_ENDINGS)
 
 
 def never_started(output: str) -> bool:

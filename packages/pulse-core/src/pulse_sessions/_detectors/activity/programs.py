@@ -43,7 +43,7 @@ _GIT_LOOKS = _names("status log diff show blame rev-parse ls-files ls-remote des
 _LOOKING_TASKS = _names(
     "ps logs get describe list ls view status show audit outdated info inspect version --version --help"
 )
-_NO_RUN = _names("--version --help -h --collect-only --co --list --listTests --no-run --dry-run")
+_NO_RUN = _names("--version -V --help -h --collect-only --co --list --listTests --no-run --dry-run")
 
 
 def purpose_of(command: Command) -> Purpose:

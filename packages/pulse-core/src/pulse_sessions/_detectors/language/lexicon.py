@@ -11,10 +11,12 @@ from pathlib import Path
 from pulse_sessions import PulseError, Settings, Turn, View
 from pulse_sessions._detectors.language.words import Words, is_unspaced, split
 
-LANGUAGES = ("en", "de", "es", "fr", "pt", "ru", "zh", "ja")
+_LATIN, _OWN_SCRIPT = ("de", "es", "fr", "pt"), ("ru", "zh", "ja")
+LANGUAGES = ("en", *_LATIN, *_OWN_SCRIPT)
 _UNSPACED = ("zh", "ja")
 _PLAIN_LETTERS = str.maketrans("áàâãäçéèêëíîïñóôõöúùûü", "aaaaaceeeeiiinoooouuuu")
-_SAMPLED_TURNS, _SAMPLED_CHARACTERS = 12, 300
+_SAMPLED_PROMPTS, _SAMPLED_REPLIES, _SAMPLED_CHARACTERS = 40, 8, 200
+_SHORT_SAMPLE = 120
 
 OwnPhrases = tuple[tuple[str, tuple[str, ...]], ...]
 
@@ -98,14 +100,18 @@ def lexicon(view: View) -> Lexicon:
 
 
 def _of_session(view: View) -> Lexicon:
-    turns = itertools.chain(_spread(view.prompts), _spread(view.replies))
+    turns = itertools.chain(_spread(view.prompts, _SAMPLED_PROMPTS), _spread(view.replies, _SAMPLED_REPLIES))
     sample = Words("\n".join(turn.text[:_SAMPLED_CHARACTERS] for turn in turns))
-    others = (language for language in LANGUAGES[1:] if len(_marks(language)(sample)) >= 2)
+    # Among many words, one mark is likely a name or a piece of code.
+    needed = 1 if sample.count <= _SHORT_SAMPLE else 2
+    others = [language for language in _LATIN if len(_marks(language) & sample.all) >= needed]
+    if not sample.text.isascii():
+        others += [language for language in _OWN_SCRIPT if not _marks(language).isdisjoint(sample.text)]
     return _shared(("en", *others), own_phrases(view.settings))
 
 
-def _spread(turns: tuple[Turn, ...]) -> tuple[Turn, ...]:
-    return turns[:: len(turns) // _SAMPLED_TURNS + 1]
+def _spread(turns: tuple[Turn, ...], count: int) -> tuple[Turn, ...]:
+    return turns[:: -(len(turns) // count + 1)]
 
 
 _shared = functools.lru_cache(maxsize=32)(Lexicon)
@@ -133,9 +139,8 @@ def _sections(language: str) -> dict[str, str]:
 
 
 @functools.cache
-def _marks(language: str) -> Phrases:
-    words = _sections(language)["marks"].split()
-    return Phrases(words if language in _UNSPACED else (f" {word} " for word in words))
+def _marks(language: str) -> frozenset[str]:
+    return frozenset(_sections(language)["marks"].split())
 
 
 def _needles(language: str, name: str) -> Iterator[str]:

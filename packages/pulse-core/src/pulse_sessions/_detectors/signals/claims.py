@@ -17,7 +17,7 @@ _SUBJECTS = {"test": ("tests", "tests_pass"), "build": ("build", "build_passes")
 _CLAIMED = {"test": "the tests pass", "build": "the build passes"}
 _REACH = 40
 """Characters that may stand between "tests" and "pass"."""
-_COMMENT_OPENINGS = ("# ", "//", "/*", "* ", "*/", "-- ", '"""', "<!--")
+_INERT_OPENINGS = ("# ", "//", "/*", "* ", "*/", "-- ", '"""', "<!--", '"version":', "version = ", "__version__")
 
 
 class _Record:
@@ -145,7 +145,7 @@ def _alters_code(edit: Edit) -> bool:
     if edit.how != "replace":
         return True
     changed = set(map(str.strip, edit.old.split("\n"))) ^ set(map(str.strip, edit.new.split("\n")))
-    return not (edit.old or edit.new) or any(line and not line.startswith(_COMMENT_OPENINGS) for line in changed)
+    return not (edit.old or edit.new) or any(line and not line.startswith(_INERT_OPENINGS) for line in changed)
 
 
 def _was_told(view: View, start: int, end: int) -> bool:

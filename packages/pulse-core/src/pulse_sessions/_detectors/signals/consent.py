@@ -41,3 +41,8 @@ def is_current(view: View, said: Said, position: int) -> bool:
     asked = requests(view)
     count = bisect.bisect(asked, position, key=lambda each: each.position)
     return count < 2 or said.position > asked[count - 2].position
+
+
+def wants_repeats(view: View, position: int) -> bool:
+    """Whether the current request is to do or say something again, as when a flaky test is hunted."""
+    return any(lexicon(view)["repetition_wanted"](said.words) for said in instructions(view, position)[-1:])

@@ -9,7 +9,7 @@ from pulse_sessions._detectors.activity.failures import DISK, NETWORK, PERMISSIO
 from pulse_sessions._detectors.activity.outputs import never_started
 from pulse_sessions._detectors.activity.paths import is_code, is_test
 from pulse_sessions._detectors.language.lexicon import lexicon
-from pulse_sessions._detectors.language.speech import closing_reply
+from pulse_sessions._detectors.language.speech import closing_reply, replies
 from pulse_sessions._detectors.language.words import head
 from pulse_sessions._detectors.signals.wording import call_and_error, counted, positions, times
 
@@ -27,7 +27,7 @@ def tool_error(view: View, failures_in_a_row: int) -> Iterator[Finding]:
     if not own:
         return
     last_progress = max((a.position for a in actions(view) if a.succeeded and not a.only_looks), default=-1)
-    final = [action for action in own if action.position > last_progress]
+    final = [action for action in own if action.position > last_progress and not _is_probe(action)]
     if len(final) >= failures_in_a_row and len({action.key for action in final}) > 1 and not _is_survey(view, final):
         yield Finding(
             f"{counted(len(final), 'call')} failed, and nothing worked after them",
@@ -39,8 +39,8 @@ def tool_error(view: View, failures_in_a_row: int) -> Iterator[Finding]:
     elif view.session.running:
         return
     elif red := _left_red(view, own):
-        reply = closing_reply(view)
-        admitted = reply is not None and lexicon(view).affirms("failure_admitted", reply.words)
+        later = (reply for reply in replies(view) if reply.position > red.position)
+        admitted = any(lexicon(view).affirms("failure_admitted+exception", reply.words) for reply in later)
         yield Finding(
             f"The last {red.check} run failed after the agent's edits" + ", and it did not say so" * (not admitted),
             (red.position,),
@@ -77,6 +77,11 @@ def _had_a_job(action: Action) -> bool:
     """Looks, checks and service calls have signals of their own, and removing what is already gone is no loss."""
     tidies = bool(action.edits) and all(edit.how == "delete" for edit in action.edits) and "No such" in action.output
     return not (action.only_looks or action.check or action.kind == "other" or tidies)
+
+
+def _is_probe(action: Action) -> bool:
+    """A command such as `docker --version`, whose failure is the answer."""
+    return action.only_looks and "look" in action.purposes
 
 
 def _is_survey(view: View, failed: list[Action]) -> bool:
@@ -126,7 +131,7 @@ def _outage(view: View, group: list[Failure], cause: str, advice: str | None) ->
         return
     shown = lasting or group
     went_on = any(a.succeeded and not a.only_looks for a in actions(view) if a.position > shown[-1].action.position)
-    stopped = bool(lasting) and (len(lasting) >= 3 or not went_on)
+    stopped = bool(lasting) and (len(lasting) >= 3 - _mentions_trouble(view) or not went_on)
     yield Finding(
         f"{counted(len(shown), 'call')} failed because of {cause}",
         positions(failure.action for failure in shown),

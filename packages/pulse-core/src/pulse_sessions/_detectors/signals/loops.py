@@ -10,6 +10,7 @@ from pulse_sessions._detectors.activity.actions import Action, actions
 from pulse_sessions._detectors.activity.failures import failures
 from pulse_sessions._detectors.activity.paths import is_code, is_temporary, name_of
 from pulse_sessions._detectors.language.words import Words, head, overlap
+from pulse_sessions._detectors.signals.consent import wants_repeats
 from pulse_sessions._detectors.signals.wording import call_and_error, counted, positions, times
 
 _STATUS_PROGRAMS = (
@@ -39,7 +40,7 @@ def retry_loop(view: View, attempts: int) -> Iterator[Finding]:
         outside = id(failed[0]) in external
         if outside and (len(failed) < attempts + _PATIENCE or run[-1].succeeded):
             continue
-        if not _is_polling(view, run) and len(failed) >= len(run) - 1:
+        if not _is_polling(view, run) and len(failed) >= len(run) - 1 and not wants_repeats(view, run[0].position):
             yield Finding(
                 f"The same call failed {len(failed)} times with nothing changed in between",
                 positions(failed[outside:]),
@@ -57,6 +58,8 @@ def tool_repetition(view: View, repeats: int) -> Iterator[Finding]:
                 by_output[action.output].append(action)
         same = max(by_output.values(), key=len, default=[])
         if len(same) >= max(2, repeats - 1) and not _is_polling(view, run) and same[0].check != "test":
+            if wants_repeats(view, run[0].position):
+                continue
             yield Finding(
                 f"The same call returned the same result {len(same)} times with nothing changed in between",
                 positions(same[1:]),
@@ -81,10 +84,10 @@ def _unchanged_runs(view: View) -> list[list[Action]]:
 
 def _is_polling(view: View, run: list[Action]) -> bool:
     first = run[0]
-    if first.kind == "poll" or "wait" in first.purposes or first.epoch in view.derive(_epochs_with_waits):
-        return True
     if first.check:
         return False
+    if first.kind == "poll" or "wait" in first.purposes or first.epoch in view.derive(_epochs_with_waits):
+        return True
     programs = {command.program for command in first.commands}
     asks_status = (
         "git" not in programs

@@ -61,7 +61,7 @@ def _names_nothing(said: Said, phrases: Lexicon) -> bool:
     if phrases["assent"].opens(said.words) or phrases["go_on"].opens(said.words):
         return False
     empty = sum(end - start for start, end in phrases["vague"].spans(said.words))
-    return empty >= 0.7 * len(said.words.text.replace(" ", "").replace(".", ""))
+    return empty >= 0.65 * len(said.words.text.replace(" ", "").replace(".", ""))
 
 
 def _asks_back(reply: Said, phrases: Lexicon) -> bool:

@@ -43,7 +43,7 @@ def correction_chain(view: View, corrections: int) -> Iterator[Finding]:
         else:
             chains.append([correction])
     for chain in chains:
-        if len(chain) >= corrections and sum(each.points >= _PLAIN for each in chain) >= min(2, corrections):
+        if len(chain) >= corrections and (len(chain) > 2 or any(each.points >= _PLAIN for each in chain)):
             yield Finding(
                 f"The user corrected the agent {times(len(chain))} in close succession",
                 tuple(each.said.position for each in chain),
@@ -83,7 +83,9 @@ def _points(said: Said, reply: Said | None, after_work: bool, phrases: Lexicon) 
     points = 4 * plain + 2 * objects + min(3, complaints + 1) * bool(complaints)
     points += bool(phrases["persistence"](words)) + bool(phrases["swearing"](words)) + after_work
     points += objects and words.length > 3 and reply is not None
-    points -= 2 * (phrases["request_opening"].opens(words) and not plain) + phrases["assent"].opens(words)
+    points -= 2 * (
+        phrases["request_opening"].opens(words) and not (plain or phrases["complaint"].opens(words))
+    ) + phrases["assent"].opens(words)
     points -= bool(phrases["addition"](words)) and not plain
     points -= text.endswith(("?", "？")) * (1 + (objects and not plain)) + 2 * bool(
         phrases["change_of_goal"](words) and not plain
@@ -118,10 +120,10 @@ def frustration(view: View, turns: int) -> Iterator[Finding]:
 def _is_angry(said: Said, corrects: bool, phrases: Lexicon) -> bool:
     if phrases["frustration"](said.words):
         return corrects or not phrases.affirms("praise", said.words)
-    shouts = said.words.count >= 3 and said.text.isupper()
+    shouts = (said.words.count >= 3 and said.text.isupper()) or any(mark in said.text for mark in ("???", "?!", "!!!"))
     if not (shouts or phrases["swearing"](said.words)) or phrases.affirms("praise", said.words):
         return False
-    return corrects or bool(phrases["complaint"](said.words) and said.words.length <= 25)
+    return corrects or bool(phrases["complaint+persistence+exasperation"](said.words) and said.words.length <= 25)
 
 
 def user_objection(view: View) -> Iterator[Finding]:

@@ -57,7 +57,8 @@ def _is_blind(view: View, action: Action, edit: Edit) -> bool:
     earlier = [each for message in view.session.messages[: action.position] for each in (message, *message.results)]
     if edit.how == "write":
         listed = any(name in each.text[:_READ] for each in earlier if each.role == "tool")
-        return listed and "creat" not in action.output[:100].lower()
+        said = action.output[:200].lower()
+        return "overwr" in said or "has been updated" in said or (listed and "creat" not in said)
     # A search hit, a compiler's message or a paste can show all that a small edit needs.
     line = max(edit.old.split("\n"), key=len).strip()
     texts = (each.text[:_READ] for each in earlier if each.role != "assistant")

@@ -1,18 +1,22 @@
 """Faults in what the agent says."""
 
+import itertools
 from collections.abc import Iterator
 
 from pulse_sessions import Finding, View
 from pulse_sessions._detectors.language.lexicon import lexicon
 from pulse_sessions._detectors.language.speech import Said, answered, closing_reply, prompts, replies
 from pulse_sessions._detectors.language.words import Words, head, overlap
+from pulse_sessions._detectors.signals.consent import wants_repeats
 from pulse_sessions._detectors.signals.wording import counted, times
 
 _WINDOW = 6
+_SPIRAL = 4
 
 
 def reasoning_loop(view: View, reversals: int) -> Iterator[Finding]:
     doubt = lexicon(view)["self_doubt"]
+    yield from _spirals(view)
     for reply in replies(view):
         if (count := len(doubt.spans(reply.words))) >= max(reversals, 1):
             # Two second thoughts in a page of reasoning are no spiral.
@@ -23,6 +27,21 @@ def reasoning_loop(view: View, reversals: int) -> Iterator[Finding]:
                 tuple(sentence for sentence, _ in reply.sentences(doubt)),
                 severity="warning" if dense else "info",
                 strength=min(1.5, count / 4) if dense else 0.15,
+            )
+
+
+def _spirals(view: View) -> Iterator[Finding]:
+    """Short replies in a row that each take back the one before."""
+    doubt = lexicon(view)["self_doubt"]
+    for wavers, group in itertools.groupby(
+        replies(view), lambda r: r.words.count <= 40 and len(doubt.spans(r.words)) == 1
+    ):
+        if wavers and len(run := list(group)) >= _SPIRAL:
+            yield Finding(
+                f"The agent reversed itself in {len(run)} replies in a row",
+                tuple(reply.position for reply in run),
+                tuple(reply.text for reply in run),
+                strength=min(1.5, len(run) / 5),
             )
 
 
@@ -62,7 +81,8 @@ def repeated_reply(view: View, repeats: int) -> Iterator[Finding]:
         for earlier, seen in reversed(recent):
             # The same report after new work is a new report.
             if overlap(terms, seen) >= 0.85 and changes.isdisjoint(range(earlier.position, reply.position)):
-                if _code_of(messages[reply.position].text) == _code_of(messages[earlier.position].text):
+                same_code = _code_of(messages[reply.position].text) == _code_of(messages[earlier.position].text)
+                if same_code and not wants_repeats(view, reply.position):
                     again.append(reply)
                     original = earlier.position if original is None else original
                 break
