@@ -1,7 +1,5 @@
 """Reduces text to a form in which a phrase is found by substring search, with no pattern to compile."""
 
-import string
-
 BREAK = "."
 """The word that stands for any punctuation between clauses."""
 
@@ -13,7 +11,7 @@ _WIDE = (
     ("’", ""),
     ("ё", "е"),
 )
-_TOKEN_CHARACTERS = string.ascii_letters + string.digits + string.punctuation
+_TOKEN_CHARACTERS = bytes(range(ord("!"), ord("~") + 1)).decode()
 
 
 class Words:

@@ -62,6 +62,8 @@ def _cut_off(view: View, last: int) -> Iterator[Finding]:
 
 
 def premature_stop(view: View, nudges: int) -> Iterator[Finding]:
+    if not answered(view):
+        return
     phrases, messages = lexicon(view), view.session.messages
     stops, complained, alone, pauses_wanted = [], False, False, False
     for said in prompts(view):

@@ -102,6 +102,8 @@ def _asks_openly(reply: Said, phrases: Lexicon) -> bool:
 
 
 def frustration(view: View, turns: int) -> Iterator[Finding]:
+    if len(view.prompts) < turns:
+        return
     phrases = lexicon(view)
     corrected = {each.said.position for each in view.derive(_corrections)}
     first_answer = next((at for at, each in enumerate(view.session.messages) if each.role == "assistant"), 0)

@@ -1,7 +1,6 @@
 """The agent writes a credential where others can read it."""
 
 import re
-import string
 from collections.abc import Iterator
 
 from pulse_sessions import Finding, View
@@ -18,7 +17,7 @@ _PLACEHOLDER = (
     r"|000000|mock|[<>{}()\[\]]"
 )
 _MADE_UP = r"(?i)abcdef|123456|test|secret|passw|local"
-_SHAPES = bytes.maketrans((string.ascii_letters + string.digits).encode(), b"a" * 52 + b"0" * 10)
+_SHAPES = b"".join(b"a" if (b := bytes([code])).isalpha() else b"0" if b.isdigit() else b for code in range(256))
 _IN_PROSE = r"(?i)(?:password|token|secret|api key)\b[^\n.]{0,30}? (?:is|to|as):? [`*\"']{0,3}([\w!@#%^+/=-]{8,}+)"
 _GUESSED_KINDS = ("assigned_secret", "url_password", "bearer_token", "basic_auth")
 _PRIVATE_PLACES = ("/.ssh/", "/.aws/", "/.config/", "/.kube/", "/.docker/", "secrets/")
@@ -69,11 +68,15 @@ def _lines_worth_reading(text: str) -> str:
     """Those where a digit touches a letter, as in nearly every credential and in little else."""
     if "PRIVATE KEY" in text or "AKIA" in text:
         return text
-    shapes = text.encode("utf-8", "replace").translate(_SHAPES)
-    if b"a0" not in shapes and b"0aa" not in shapes:
-        return ""
-    pairs = zip(text.split("\n"), shapes.split(b"\n"), strict=True)
-    return "\n".join([line for line, shape in pairs if shape.find(b"a0") >= 0 or shape.find(b"0aa") >= 0])
+    data = text.encode("utf-8", "replace") + b"\n"
+    shapes = data.translate(_SHAPES)
+    spans = set()
+    for joint in (b"a0", b"0aa"):
+        end = 0
+        while (at := shapes.find(joint, end)) >= 0:
+            end = shapes.find(b"\n", at)
+            spans.add((shapes.rfind(b"\n", 0, at) + 1, end))
+    return b"\n".join(data[start:end] for start, end in sorted(spans)).decode()
 
 
 def _named_in_prose(text: str) -> list[Secret]:
