@@ -147,7 +147,7 @@ class _Reader:
         if role == "tool":
             return self._result(record, record.get("tool_call_id"), text, timestamp)
         if role == "system":
-            event = record.get("event") or ("provider_error" if is_provider_error(text) else None)
+            event: Any = record.get("event") or ("provider_error" if is_provider_error(text) else None)
             return Message("system", text, timestamp=timestamp, event=event if event in get_args(Event) else None)
         calls = tuple(self._calls(record, content))
         self._latest = deque(calls) or self._latest
