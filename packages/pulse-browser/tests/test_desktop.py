@@ -150,3 +150,25 @@ def test_computer_use_linux(form, start_server, tmp_path, program):
         assert installer.replay(start, "Installed")["completed"]
     assert (tmp_path / "clicks").read_text() == "Begin\nAccept terms\n"
     assert "licence-key" not in (tmp_path / "maps" / "installer.json").read_text()
+
+
+def test_menus_and_a_modal_dialog(desktop, session, program):
+    calculator = Program(desktop, app_id="menus", application="galculator")
+    with running(program("galculator"), env=session):
+        start = calculator.observe("7")
+        calculator.click("Help")
+        calculator.click("About")
+        assert "behind a modal" in desktop.error("desktop_click", **calculator.on("7"), authorized_effects=BOTH)
+        assert calculator.click("Close")["to_screen"] == start
+
+
+def test_a_window_of_another_program_on_top_gets_no_click(desktop, session, program):
+    command = program("zenity"), "--question", "--width=1200", "--height=750", "--no-wrap"
+    calculator = Program(desktop, app_id="covered", application="galculator")
+    with running(program("galculator"), env=session):
+        calculator.observe("7")
+        with running(*command, env=session) as cover:
+            Program(desktop, app_id="cover", application="zenity").observe("Yes")
+            # A pointer click would go to the cover and leave the calculator as it was.
+            assert calculator.click("3")["state_changed"]
+            assert cover.poll() is None

@@ -1,4 +1,4 @@
-"""Reads and clicks a Linux program through AT-SPI. It never moves the pointer."""
+"""Reads and clicks a Linux program through AT-SPI."""
 
 import asyncio
 import contextlib
@@ -14,7 +14,8 @@ from pulse_sessions import PulseError, Settings
 
 from pulse_sessions_browser.desktop.bus import ROOT, Bus, Gone, Reference
 from pulse_sessions_browser.desktop.ocr import Placer
-from pulse_sessions_browser.desktop.tree import Box, Node, behind_modal, extent, reading_of, real_box
+from pulse_sessions_browser.desktop.pointer import click_if_on_top
+from pulse_sessions_browser.desktop.tree import Box, Node, behind_modal, clear_point, extent, reading_of, real_box
 from pulse_sessions_browser.drivers import Blocked, Element, Reading
 
 _STATE_BITS = {
@@ -54,7 +55,8 @@ class AtspiDriver:
         self._placer = Placer()
         self._clicked_at = -_CLOSING_TIME
         self._visited = 0
-        self._shown_state = "showing"
+        self._gtk = ""
+        """The major version, if the program uses GTK."""
 
     async def read(self) -> Reading:
         while not self._bus.events.empty():
@@ -85,7 +87,7 @@ class AtspiDriver:
             if node.role in _SELECTED_TO_CLICK and "selectable" in states and not await self._toggles(node):
                 done = await self._bus.call(handle.parent, "Selection.SelectChild", "i", handle.index)
             else:
-                done = await self._bus.call(handle.reference, "Action.DoAction", "i", 0)
+                done = await self._point_at(node) or await self._bus.call(handle.reference, "Action.DoAction", "i", 0)
         except Gone:
             done = await self._application(just_clicked=True) is None  # A program may exit before it replies.
         if not done:
@@ -97,6 +99,19 @@ class AtspiDriver:
 
     async def close(self) -> None:
         await self._bus.close()
+
+    async def _point_at(self, node: Node) -> bool:
+        """GTK 3 stops answering while a dialog opened by an accessibility action is up, so it gets a real click."""
+        point = clear_point(self._nodes, node)
+        if not point or self._gtk not in ("2", "3"):
+            return False
+        daemon = "org.freedesktop.DBus", "/org/freedesktop/DBus"
+        pid = await self._bus.call(daemon, f"{daemon[0]}.GetConnectionUnixProcessID", "s", node.handle.reference[0])
+        return await asyncio.to_thread(click_if_on_top, point[0], point[1], pid, point[2])
+
+    @property
+    def _shown_state(self) -> str:
+        return "visible" if self._gtk == "4" else "showing"  # GTK 4 marks only windows as showing.
 
     async def _toggles(self, node: Node) -> bool:
         return bool(await _or(self._bus.call(node.handle.reference, "Action.GetName", "i", 0), "") == "toggle")
@@ -111,7 +126,7 @@ class AtspiDriver:
             self._name, application = apps[wanted.casefold()]
             version = await _or(self._bus.get(application, "Application", "Version"), "")
             toolkit = await _or(self._bus.get(application, "Application", "ToolkitName"), "")
-            self._shown_state = "visible" if toolkit.lower() == "gtk" and version.startswith("4") else "showing"
+            self._gtk = version[:1] if toolkit.lower() in ("gtk", "gail") else ""
             return application  # type: ignore[no-any-return]
         if just_clicked:
             return None
@@ -146,6 +161,8 @@ class AtspiDriver:
         if self._shown_state not in states:
             return []
         role, interfaces = await self._kind(reference)
+        if role == "tool tip":
+            return []
         name, box, below = await asyncio.gather(
             bus.get(reference, "Accessible", "Name"),
             _or(bus.call(reference, "Component.GetExtents", "u", 0), (0, 0, 0, 0)),

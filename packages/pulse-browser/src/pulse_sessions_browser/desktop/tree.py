@@ -14,7 +14,7 @@ Box = tuple[int, int, int, int]
 WINDOW_ROLES = frozenset({"frame", "window", "dialog", "alert", "file chooser"})
 _DIALOG_ROLES = frozenset({"dialog", "alert"})
 _READING_ROLES = frozenset({"page tab", "menu", "combo box"})
-_TEXT_ROLES = frozenset({"label", "static", "paragraph", "heading", "status bar", "tool tip"})
+_TEXT_ROLES = frozenset({"label", "static", "paragraph", "heading", "status bar"})
 _HIDDEN_BELOW = -100_000
 """GTK 3 puts what has no place at the lowest integer."""
 
@@ -102,14 +102,34 @@ def _element(node: Node, area: Box, in_dialog: bool, row: str) -> Element:
     )
 
 
+def _by_window(nodes: Sequence[Node]) -> list[list[Node]]:
+    """Each top-level window, followed by what it holds."""
+    windows: list[list[Node]] = []
+    for node in nodes:
+        if node.role in WINDOW_ROLES and (not windows or node.depth <= windows[-1][0].depth):
+            windows.append([node])
+        elif windows:
+            windows[-1].append(node)
+    return windows
+
+
 def behind_modal(nodes: Sequence[Node], target: Node) -> bool:
     """An accessibility action would reach a control that no user can."""
-    window: Node | None = None
-    modal, own = None, None
-    for node in nodes:
-        if node.role in WINDOW_ROLES and (window is None or node.depth <= window.depth):
-            window = node
-            modal = node if "modal" in node.states else modal
-        if node is target:
-            own = window
-    return modal is not None and own is not modal and "menu" not in target.role
+    modal = [window for window in _by_window(nodes) if "modal" in window[0].states]
+    return bool(modal) and target not in modal[-1]
+
+
+def clear_point(nodes: Sequence[Node], target: Node) -> tuple[int, int, str | None] | None:
+    """The control's centre and its window's title (None in a pop-up menu), if no other control lies there."""
+    window = next((window for window in _by_window(nodes) if target in window), None)
+    if not window or not target.box or target.placed_by_ocr:
+        return None
+    x, y = target.box[0] + target.box[2] // 2, target.box[1] + target.box[3] // 2
+    in_popup = target.role.endswith("menu item")
+    for other in window:
+        if other is target or not other.clickable or not other.box or (in_popup and "menu" not in other.role):
+            continue
+        left, top, width, height = other.box
+        if left <= x < left + width and top <= y < top + height:
+            return None
+    return x, y, None if in_popup else window[0].name
