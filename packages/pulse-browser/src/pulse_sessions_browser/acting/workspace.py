@@ -57,7 +57,10 @@ class Workspace:
         self.maps.load(app_id)  # A damaged map is reported whether or not a browser runs.
         async with self.browser(port) as browser:
             driver = PageDriver(browser, await browser.select(target_url), self.memory.typed)
-            yield Pilot(driver, self.maps, app_id, self.memory, self._patience)
+            try:
+                yield Pilot(driver, self.maps, app_id, self.memory, self._patience)
+            finally:
+                await driver.close()
 
     @contextlib.asynccontextmanager
     async def desktop(self, app_id: str, application: str | None, driver: str | None) -> AsyncIterator[Pilot]:

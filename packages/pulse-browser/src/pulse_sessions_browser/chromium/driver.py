@@ -36,6 +36,7 @@ class PageDriver:
         self._known_pages = set(browser.pages)
         self._opener = browser.pages[tab.target_id].opener if tab.target_id in browser.pages else None
         self._acted = self._followed = False
+        self._pointer_on: Tab | None = None
         self._recalled: set[str] = set()
 
     async def read(self) -> Reading:
@@ -45,7 +46,7 @@ class PageDriver:
             tab = self._tab
             tab.stirred.clear()
             if tab.dialog:
-                self._documents = []
+                self._documents, tab.read_ahead = [], None
                 return read_dialog(tab, tab.dialog)
             if main := tab.contexts.get(tab.target_id):
                 with contextlib.suppress(ProtocolError, Interrupted):
@@ -59,6 +60,9 @@ class PageDriver:
         raise PulseError(f"the tab showed no readable page within {TIMEOUT:g} seconds")
 
     async def changed(self, timeout: float) -> None:
+        if lifted := await self._lift_pointer():
+            await asyncio.wait([lifted], timeout=timeout)
+            return
         waits: list[asyncio.Future[Any]] = [asyncio.ensure_future(self._tab.stirred.wait())]
         try:
             for document in self._documents:
@@ -83,11 +87,13 @@ class PageDriver:
         verdict = "hit"
         with contextlib.suppress(Interrupted, ProtocolError):  # A dialog or a new document: the click arrived.
             await tab.wait(released)
-            if not point["hovers"]:
-                # A pointer left on the page would make hover styles part of the next screen.
-                await send("Input.dispatchMouseEvent", tab.session, type="mouseMoved", x=-1, y=-1)
-            verdict = await tab.run(handle.context, "disarm")
+            disarmed = await tab.start(handle.context, "disarm")
+            if not handle.frame:
+                tab.read_ahead = handle.context, await tab.start(handle.context, "read")
+            verdict = await tab.value(handle.context, disarmed)
+        self._pointer_on = None if point["hovers"] else tab
         if verdict == "missed":
+            tab.read_ahead = None
             raise Blocked("it moved, changed or was covered as the pointer reached it")
 
     async def fill(self, element: Element, value: str, keep_focus: bool) -> None:
@@ -146,6 +152,15 @@ class PageDriver:
 
     async def close(self) -> None:
         """The connection belongs to the browser, which outlives the call."""
+        self._tab.read_ahead = None
+        await self._lift_pointer()
+
+    async def _lift_pointer(self) -> asyncio.Future[Any] | None:
+        """Keeps hover styles out of a screen's identity. It costs a frame, so a replay that matches puts it off."""
+        tab, self._pointer_on = self._pointer_on, None
+        if not tab or tab.gone or not tab.connection.is_open:
+            return None
+        return await tab.connection.send("Input.dispatchMouseEvent", tab.session, type="mouseMoved", x=-1, y=-1)
 
     def _begin(self) -> Tab:
         self._acted = True

@@ -44,7 +44,7 @@ async def read_tab(tab: Tab, main: Context) -> tuple[Reading, list[Document]]:
     documents: list[Document] = []
     elements: list[Element] = []
     was_loading = tab.loading
-    top = await tab.run(main, "read")
+    top = await tab.read(main)
     width, height = (max(1, side) for side in top["size"])
 
     async def take(page: Message, context: Context, place: _Place) -> None:
@@ -57,7 +57,7 @@ async def read_tab(tab: Tab, main: Context) -> tuple[Reading, list[Document]]:
                 bounds = Bounds(x / width, y / height, w * place.scale / width, h * place.scale / height)
                 elements.append(_element(item, bounds, handle))
             elif place.depth < _FRAME_DEPTH and (inner := await tab.frame_context(context, item["ref"])):
-                await take(await tab.run(inner, "read"), inner, _Place(x, y, w * place.scale, handle, place.depth + 1))
+                await take(await tab.read(inner), inner, _Place(x, y, w * place.scale, handle, place.depth + 1))
 
     await take(top, main, _Place(0, 0, 1))
     reading = Reading(

@@ -50,6 +50,8 @@ class Tab:
         self.dialog: Message | None = None
         self.dialog_text: str | None = None
         self.latest: Reading | None = None
+        self.read_ahead: tuple[Context, asyncio.Future[Message]] | None = None
+        """A reading asked for straight after a click, which saves a round trip."""
         self.gone = ""
         self.stirred = asyncio.Event()
         self._interrupted: asyncio.Future[None] = asyncio.get_running_loop().create_future()
@@ -110,7 +112,15 @@ class Tab:
         )
 
     async def run(self, context: Context, function: str, *arguments: object) -> Any:
-        reply = await self.wait(await self.start(context, function, *arguments))
+        return await self.value(context, await self.start(context, function, *arguments))
+
+    async def read(self, context: Context) -> Any:
+        ahead, self.read_ahead = self.read_ahead, None
+        started = ahead[1] if ahead and ahead[0] == context else await self.start(context, "read")
+        return json.loads(await self.value(context, started))
+
+    async def value(self, context: Context, started: asyncio.Future[Message]) -> Any:
+        reply = await self.wait(started)
         if problem := reply.get("exceptionDetails"):
             description = problem.get("exception", {}).get("description", problem["text"])
             raise PulseError(f"cannot read the page: {description.splitlines()[0]}")

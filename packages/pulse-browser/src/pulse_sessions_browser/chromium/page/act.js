@@ -138,7 +138,7 @@ function inspectField(reference) {
 function rememberValue(value, spared) {
   try {
     const others = JSON.parse(rememberedValues() || "[]").filter(([other]) => other !== value);
-    sessionStorage.setItem(TYPED_KEY, JSON.stringify([...others, [value, spared]].slice(-TYPED_LIMIT)));
+    sessionStorage.setItem(TYPED_KEY, toJson([...others, [value, spared]].slice(-TYPED_LIMIT)));
   } catch {
     // Without storage, only this server knows the value.
   }

@@ -104,8 +104,8 @@ function nameOf(element, role, text = ownText(element, role)) {
     authoredName(element) ||
     text ||
     tidy(element.getAttribute("title") || element.getAttribute("placeholder") || element.getAttribute("alt") || "") ||
-    tidy(generated(element, "::before") + generated(element, "::after")) ||
-    nearbyName(element)
+    nearbyName(element) ||
+    tidy(generated(element, "::before") + generated(element, "::after"))
   );
 }
 

@@ -6,7 +6,7 @@ const TEXT_ROLES = {
   td: "cell", th: "cell", dd: "definition", output: "output", li: "listitem",
 };
 const DECLARED_TEXT_ROLES = new Set(["heading", "alert", "status", "timer", "marquee", "progressbar", "cell"]);
-const WAITING = /^(loading|please wait|saving|processing|working)( [\p{L} ]{1,30}(…|\.\.\.)|…|\.*)$/iu;
+const WAITING = /^((loading|please wait)\.?|(loading|please wait|saving|processing|working)[\p{L} ]{0,30}(…|\.\.\.))$/iu;
 const TYPED_KEY = "pulse:typed";
 
 const references = new WeakMap();
@@ -257,7 +257,7 @@ function read() {
   const { items, nodes, signature, waiting } = scan();
   latest = { nodes, signature, version, items: new Map(items.map((item) => [item.ref, item])) };
   const scrolled = scroller();
-  return {
+  return toJson({
     url: location.href,
     title: tidy(document.title),
     size: [innerWidth, innerHeight],
@@ -267,5 +267,13 @@ function read() {
     typed: rememberedValues(),
     version,
     items,
-  };
+  });
+}
+
+// Text crosses the protocol faster than objects do. Old libraries give arrays a toJSON that would garble it.
+function toJson(value) {
+  if (!Array.prototype.toJSON) return JSON.stringify(value);
+  return JSON.stringify(value, function original(key) {
+    return this[key];
+  });
 }
