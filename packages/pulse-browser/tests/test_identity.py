@@ -91,6 +91,7 @@ def test_masking_knows_slugs_cuts_and_the_pages_own_text():
     for value in ("Plum tart", "a rather long remark indeed", "ty", "Home"):
         typed.add(value, ["Home page"])
     assert typed.mask("/recipes/plum-tart") == "/recipes/[typed]"
+    assert typed.mask("GET /find?q=Plum%20tart") == "GET /find?q=[typed]"
     assert typed.mask("Said a rather long rem… today") == "Said [typed] today"
     assert typed.mask("Empty, ty") == "Empty, [typed]"
     assert [typed.mask(text) for text in ("Home page", "Added Home")] == ["Home page", "Added [typed]"]
@@ -107,3 +108,9 @@ def test_no_address_keeps_a_query_or_fragment(start, rest):
 @pytest.mark.parametrize("piece", ["1", "1 ", "1:", "1.", "1s ", "jan "])
 def test_a_long_run_does_not_stall_the_patterns(piece):
     assert steady(piece * 50_000 + "end").endswith("end")
+
+
+def test_a_short_number_is_masked_only_where_it_may_be_an_echo():
+    typed = TypedValues()
+    typed.add("12", [])
+    assert typed.mask("Step 12 at 12:12, 312 sold, quantity 12") == "Step 12 at 12:12, 312 sold, quantity [typed]"

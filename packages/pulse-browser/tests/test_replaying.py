@@ -263,3 +263,30 @@ def test_the_shell_replays_and_reports_a_stop(page, wizard, pulse, monkeypatch):
     assert (done.returncode, page.js("step")) == (0, 4), done.stderr
     stopped = pulse("browser", "replay", page.app_id, "Done", "--start", start)
     assert (stopped.returncode, "stale start" in stopped.stdout) == (1, True)
+
+
+def test_a_step_that_outlasts_the_wait_is_completed_by_the_next_observation(page):
+    start = page.observe("<button onclick='this.outerHTML = `<p id=p>Loading…`'>Export</button>")
+    page.click("Export")
+    page.js("p.innerText = 'Exported'")
+    end = page.observe()
+    edges = page.server("map_get", app_id=page.app_id)["transitions"]
+    assert [(edge["source"], edge["target"]) for edge in edges] == [(start, end)]
+
+
+def test_a_title_outranks_a_link_and_history_can_go_back(page, site):
+    site.pages["/settings"] = "<title>Settings</title><button onclick='history.back()'>Back</button>"
+    start = page.observe("<a href=/settings>Settings</a><p style='height:3000px'>")
+    page.click("Settings")
+    assert page.click("Back")["to_screen"] == start
+    page.js("scrollTo(0, 300)")
+    assert page.tool("replay", target="settings", compact=True)["title"] == "Settings"
+
+
+def test_a_hover_style_is_no_part_of_a_screen(page):
+    start = page.observe("""<style>i { display: none } button:hover + i { display: inline }</style>
+    <p id=p>Off</p><button onclick="p.innerText = 'On'">Go</button><i>Tip</i>""")
+    page.click("Go")
+    assert page.labels() == ["On", "Go"]
+    page.show()
+    assert page.replay(start, "On")["completed"]

@@ -13,6 +13,7 @@ from pulse_sessions_browser.maps.store import MapStore
 from pulse_sessions_browser.screens import described
 from pulse_sessions_browser.screens.observation import DESKTOP_SCHEME, Observation, shown
 from pulse_sessions_browser.screens.typed import TypedValues
+from pulse_sessions_browser.screens.volatile import steady
 
 QUIET = 0.03
 SETTLE_LIMIT = 4.0
@@ -28,6 +29,8 @@ class Memory:
 
     typed: TypedValues = attrs.field(factory=TypedValues)
     last_edge: Edge | None = None
+    unfinished: tuple[str, Edge] | None = None
+    """The app and edge of the last step, if its screen was still loading when the wait ran out."""
 
 
 @attrs.frozen
@@ -114,8 +117,11 @@ class Pilot:
     def screen_of(self, seen: Observation, screenshot: bytes | None = None) -> Screen:
         return seen.screen(self.aliases(seen), screenshot)
 
-    def record(self, *screens: Screen, edge: Edge | None = None) -> None:
+    def record(self, *screens: Screen, edge: Edge | None = None, instead_of: Edge | None = None) -> None:
         def change(screen_map: ScreenMap) -> ScreenMap:
+            if instead_of:
+                others = tuple(other for other in screen_map.transitions if other.key != instead_of.key)
+                screen_map = attrs.evolve(screen_map, transitions=others)
             for screen in screens:
                 screen_map = screen_map.with_screen(screen)
             return screen_map.with_edge(edge) if edge else screen_map
@@ -128,8 +134,8 @@ class Pilot:
         saw = f'saw {seen.id} "{seen.title}"'
         if expected is None:
             return f"expected {screen_id}, which is not in the map '{self.map.app_id}', but {saw}"
-        labels = {shown(line.label) for line in seen.lines}
-        missing = [a.label for a in expected.anchors if a.id not in seen.by_id and a.label not in labels]
+        labels = {steady(shown(line.label)) for line in seen.lines}
+        missing = [a.label for a in expected.anchors if a.id not in seen.by_id and steady(a.label) not in labels]
         if expected.lines:
             digests = expected.lines.split()
             unexpected = _unaccounted(seen, digests)

@@ -40,8 +40,12 @@ async def replay(
         return needs(edge)[0] in ("read", *authorized) and (edge.operation != "fill" or edge.input_ref in inputs)
 
     planner = Planner(pilot.map)
-    route = planner.route(seen.id, target, allowed)
-    if route is None and (route := planner.route(seen.id, target)) is None:
+    # A click brings its control into view, so a route learned at another scroll position serves too.
+    starts = [seen.id, *(s.id for s in pilot.map.screens if s.lines == seen.content and s.id != seen.id)]
+    # A route that is not allowed comes last, and then gives the error that says what it needs.
+    routes = (planner.route(begin, target, usable) for usable in (allowed, lambda _: True) for begin in starts)
+    route = next((found for found in routes if found or (found is not None and seen.id in planner.named(target))), None)
+    if route is None:
         known = "" if planner.named(target) else "; no screen has that id, title or label"
         raise PulseError(f"no verified route from {start or seen.id} to '{target}'{known}")
     return await _run(pilot, seen, route, authorized, inputs)

@@ -90,13 +90,25 @@ async def learn(pilot: Pilot, seen: Observation, step: Edge, authorized: Collect
     edge = attrs.evolve(step, target=after.id, verified=True, after=led_here) if changed else None
     pilot.record(*([] if pilot.map.find(seen.id) else [source]), pilot.screen_of(after), edge=edge)
     pilot.memory.last_edge = edge or previous
+    if after.reading.loading:
+        pilot.memory.unfinished = pilot.map.app_id, edge or attrs.evolve(step, after=led_here)
     return Outcome(seen, after, step, edge)
+
+
+def finish_slow_step(pilot: Pilot, seen: Observation) -> None:
+    """Points the last step's edge at the screen that has loaded since, rather than at its "Loading"."""
+    if not pilot.memory.unfinished or seen.reading.loading:
+        return
+    (app_id, early), pilot.memory.unfinished = pilot.memory.unfinished, None
+    if app_id == pilot.map.app_id and seen.id not in (early.source, early.target):
+        pilot.memory.last_edge = attrs.evolve(early, target=seen.id, verified=True)
+        pilot.record(edge=pilot.memory.last_edge, instead_of=early)
 
 
 async def perform(pilot: Pilot, seen: Observation, step: Edge, value: str) -> None:
     """Acts on the screen `seen`, waiting a while for a control that is covered or moving."""
     deadline = time.monotonic() + pilot.patience.idle
-    current = seen
+    current, pilot.memory.unfinished = seen, None
     while True:
         try:
             return await _attempt(pilot, current, step, value)

@@ -30,15 +30,18 @@ class Planner:
         self._ways = Counter((edge.source, edge.target) for edges in self._edges.values() for edge in edges)
 
     def named(self, name: str) -> set[str]:
-        """The screens with this id, or else with this whole title or anchor label."""
+        """The screens with this id, else title, else text, else control. A link to Settings is not yet Settings."""
         if self._same.get(name):
             return self._same[name]
         wanted = one_line(name).casefold()
-        return {
-            screen.id
-            for screen in self._map.screens
-            if wanted and wanted in (screen.title.casefold(), *(anchor.label.casefold() for anchor in screen.anchors))
-        }
+        titled, showing, offering = set[str](), set[str](), set[str]()
+        for screen in self._map.screens if wanted else ():
+            if screen.title.casefold() == wanted:
+                titled.add(screen.id)
+            for anchor in screen.anchors:
+                if anchor.label.casefold() == wanted:
+                    (offering if anchor.actionable else showing).add(screen.id)
+        return titled or showing or offering
 
     def route(self, start: str, target: str, usable: Callable[[Edge], bool] = lambda _: True) -> Route | None:
         """The shortest route, which is empty when `start` is the target."""

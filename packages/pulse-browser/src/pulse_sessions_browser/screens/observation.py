@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import re
 from collections import Counter, defaultdict
 from urllib.parse import unquote
 
@@ -16,6 +17,7 @@ from pulse_sessions_browser.screens.volatile import names_a_number, steady
 
 DESKTOP_SCHEME = "desktop:"
 _HEAD_LINES = 2
+_QUERY = re.compile(r"(https?://[^\s?#]+)[?#][^\s'\"]+")
 _NOWHERE = Bounds(0.0, 0.0, 0.0, 0.0)
 
 
@@ -135,7 +137,7 @@ def in_view(element: Element) -> bool:
 @functools.lru_cache(maxsize=8192)
 def shown(text: str) -> str:
     """Text as maps and results give it."""
-    return one_line(redact(printable(text[: 4 * LABEL_LIMIT])))
+    return one_line(redact(printable(_QUERY.sub(r"\1", text[: 4 * LABEL_LIMIT]))))
 
 
 @functools.lru_cache(maxsize=8192)

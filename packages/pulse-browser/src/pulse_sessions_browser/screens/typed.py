@@ -1,14 +1,19 @@
 """Masks typed values where a page echoes them."""
 
+import html
+import json
 import re
 from collections.abc import Iterable
+from urllib.parse import quote, quote_plus
 
 import attrs
+from pulse_sessions.text import mend_surrogates
 
 MASK = "[typed]"
 
-_SEPARATOR = r"[\s_+-]"
 _WHOLE_WORD_BELOW = 4
+_NOT_AN_ECHO = r"(?<!\d[:./-])(?<!step )(?<!page )(?<!\d of )"
+"""Typing a quantity of 2 must not blur "Step 2 of 3", or a clock."""
 _HEAD = 12
 _ELLIPSIS = re.compile(r"…|\.\.\.")
 
@@ -29,7 +34,7 @@ class TypedValues:
 
     def add(self, value: str, shown: Iterable[str]) -> list[str]:
         """Text that was `shown` before the value was typed is no echo. Returns the part of it that is spared."""
-        shown = list(shown)
+        value, shown = mend_surrogates(value), list(shown)
         spared: set[str] = set()
         for part in {" ".join(text.split()) for text in (value, *value.splitlines())} - {""}:
             if part not in self._values:
@@ -63,11 +68,13 @@ class TypedValues:
 
 
 def _pattern(value: str) -> re.Pattern[str]:
-    """Also matches the value in another case or as a slug."""
-    words = [word for word in re.split(_SEPARATOR, value) if word] or [value]
-    body = f"{_SEPARATOR}{{1,40}}".join(map(re.escape, words))
+    """Also matches the value in another case, as a slug, or escaped for an address, JSON or HTML."""
+    forms = {value, quote(value), quote(value, safe=""), quote_plus(value), html.escape(value)}
+    forms |= {json.dumps(value, ensure_ascii=only_ascii)[1:-1] for only_ascii in (True, False)}
+    choices = [re.escape(form) for form in sorted(forms, key=lambda form: (-len(form), form))]
+    if len(words := re.findall(r"[^\W_]+", value)) > 1:
+        choices.append(r"(?:%[0-9a-f]{2}|[\W_]){1,12}".join(map(re.escape, words)))
+    body = "|".join(choices)
     if len(value) < _WHOLE_WORD_BELOW and value.isascii():
-        body = rf"(?<![a-z0-9]){body}(?![a-z0-9])"
-    elif len(words) > 1:
-        body = f"{re.escape(value)}|{body}"
+        body = rf"(?<![a-z0-9]){_NOT_AN_ECHO}(?:{body})(?![a-z0-9]|[:./-]\d)"
     return re.compile(body, re.IGNORECASE)

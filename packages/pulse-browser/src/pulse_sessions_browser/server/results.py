@@ -71,6 +71,8 @@ def observed_json(screen: Screen, seen: Observation, *, compact: bool) -> Json:
 def outcome_json(pilot: Pilot, outcome: Outcome, *, compact: bool) -> Json:
     after = pilot.map.screen(outcome.after.id)
     moved = {"from_screen": outcome.before.id, "to_screen": after.id, "state_changed": outcome.transition is not None}
+    if outcome.transition is None and outcome.step.operation != "scroll":
+        moved["note"] = "The screen did not change, so replays will skip this step. If it matters, save a routine."
     if compact:
         return moved | observed_json(after, outcome.after, compact=True)
     transition = edge_json(outcome.transition) if outcome.transition else None

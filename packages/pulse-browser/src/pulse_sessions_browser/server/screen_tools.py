@@ -66,6 +66,7 @@ async def observe(pilot: Pilot, compact: bool = False) -> Json:
     seen = await pilot.settle()
     screen = pilot.screen_of(seen, None if compact else await pilot.driver.screenshot())
     pilot.record(screen)
+    steps.finish_slow_step(pilot, seen)
     return observed_json(screen, seen, compact=compact) | ({} if compact else {"grid": grid(screen, pilot.map)})
 
 
