@@ -336,7 +336,7 @@ def _of_conversation() -> list[Detector]:
             task_types=("chat", "service"),
             needs=_TEXT,
             yields_to=("user_correction", "correction_chain", "frustration"),
-            summary="The user turns down what the agent said or offered, or says that it is disappointing.",
+            summary="The user turns down what the agent said or offered, has to insist, or is disappointed.",
             advice="Have the agent ask for the user's constraints before it proposes something.",
         ),
         _detector(

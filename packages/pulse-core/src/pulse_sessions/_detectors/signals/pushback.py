@@ -136,13 +136,13 @@ def user_objection(view: View) -> Iterator[Finding]:
             content = phrases["praise"](said.words) or phrases["declining"](said.words)
             refuses = phrases["correction_opening"].opens(said.words) and not _asks_openly(reply, phrases)
             amends = (refuses or phrases["objection_opening"].opens(said.words)) and not content
-            if amends or phrases.affirms("disappointment", said.words):
+            if amends or phrases["insistence"](said.words) or phrases.affirms("disappointment", said.words):
                 objections.append(said)
     if objections:
         yield Finding(
             f"The user objected to what the agent said or offered {times(len(objections))}",
             tuple(said.position for said in objections),
-            tuple(said.showing(phrases["disappointment"]) for said in objections[:3]),
+            tuple(said.showing(phrases["disappointment+insistence"]) for said in objections[:3]),
             severity="info",
             strength=len(objections),
         )
