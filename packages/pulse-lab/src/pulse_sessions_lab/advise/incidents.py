@@ -1,0 +1,127 @@
+"""The mishaps of one session, however small: they become problems only by recurring."""
+
+import bisect
+import hashlib
+from collections.abc import Collection, Iterator
+from typing import Literal
+
+import attrs
+from pulse_sessions import Message, Step, View
+from pulse_sessions.text import quote, redact
+
+from pulse_sessions_lab.advise import commands, corrections
+
+VERSION = 1
+"""Raise it when `incidents_of` changes a result, so that stored incidents are read again."""
+
+Kind = Literal["command", "permission", "correction", "habit"]
+
+_STEPS_TO_RECOVER = 5
+_MOST_REWORK = 10
+_WRONG_PROGRAM = ("program", "module", "target", "error", "permission")
+
+
+@attrs.frozen
+class Incident:
+    """All text in it is redacted."""
+
+    kind: Kind
+    cause: str
+    subject: str
+    """The command, tool, sentence or signal."""
+    quote: str
+    position: int
+    event: str
+    """Equal in every copy of the session; empty where copies cannot be told."""
+    steps: int = 1
+    """Model calls that it took up."""
+    detail: str = ""
+    """What was missing, or the error."""
+    substitute: str = ""
+    """What worked in place of the command's program."""
+
+
+def incidents_of(view: View, corrected: Collection[int]) -> list[Incident]:
+    """`corrected` holds the positions of the prompts that the detectors took for corrections."""
+    if not view.session.has_text:
+        return []
+    return [*_of_steps(view), *_of_prompts(view, corrected)]
+
+
+def event_key(*parts: object) -> str:
+    return hashlib.blake2b(ascii(parts).encode(), digest_size=8).hexdigest()
+
+
+def _event(message: Message, part: str) -> str:
+    known = message.id or message.timestamp
+    return event_key(known, part) if known else ""
+
+
+def _of_steps(view: View) -> Iterator[Incident]:
+    for number, step in enumerate(view.steps):
+        if step.result is None or step.result.outcome == "ok":
+            continue
+        line = commands.command_line(step.call)
+        parsed = commands.simple_commands(line)
+        event = _event(view.session.messages[step.position], step.call.id)
+        subject = quote(commands.stem(parsed[0]) if parsed else step.call.name)
+        shown = quote(line or step.call.name, 80)
+        if step.result.outcome != "failed":
+            # Turning down one edit or plan is a verdict on it, not on the tool. In a chain, the culprit is unknown.
+            if len(parsed) == 1 or step.call.kind in ("web", "other", "lookup"):
+                said = f"{shown} → {quote(step.result.text, 120)}"
+                yield Incident("permission", step.result.outcome, subject, said, step.position, event)
+        elif parsed and (cause := commands.cause_of(step.result.text)):
+            if commands.only_looks(parsed) and (cause.kind != "program" or "--version" in line):
+                continue
+            words = _culprit(parsed, cause)
+            subject = quote(commands.stem(words)) if words else ""
+            if cause.kind == "program":
+                subject = cause.subject
+            later = view.steps[number + 1 : number + 1 + _STEPS_TO_RECOVER]
+            can_swap = words and cause.kind in _WRONG_PROGRAM and (cause.kind != "program" or subject == words[0])
+            if subject:
+                yield Incident(
+                    kind="permission" if cause.kind == "permission" else "command",
+                    cause=cause.kind,
+                    subject=subject,
+                    quote=f"{shown} → {cause.line}",
+                    position=step.position,
+                    event=event,
+                    detail=cause.subject,
+                    substitute=_substitute(words, later) if can_swap else "",
+                )
+
+
+def _culprit(parsed: list[commands.Words], cause: commands.Cause) -> commands.Words:
+    """The only command that can have failed, or the one that the error names; else nothing."""
+    if len({commands.stem(words) for words in parsed}) == 1:
+        return parsed[0]
+    named = [words for words in parsed if words[0] == cause.subject or cause.line.startswith(f"{words[0]}:")]
+    acting = named or [words for words in parsed if not commands.only_looks([words])]
+    return acting[0] if len({commands.stem(words) for words in acting}) == 1 else ()
+
+
+def _substitute(failed: commands.Words, later: tuple[Step, ...]) -> str:
+    for step in later:
+        if step.result and step.result.outcome == "ok":
+            for words in commands.simple_commands(commands.command_line(step.call)):
+                if found := commands.substitute(failed, words):
+                    return quote(found)
+    return ""
+
+
+def _of_prompts(view: View, corrected: Collection[int]) -> Iterator[Incident]:
+    messages = view.session.messages
+    if view.session.interactive is False:
+        return
+    answers = [position for position, message in enumerate(messages) if message.role == "assistant"]
+    ends = [*(prompt.position for prompt in view.prompts[2:]), len(messages)]
+    for prompt, end in zip(view.prompts[1:], ends, strict=False):
+        is_correction = prompt.position in corrected
+        rework = bisect.bisect(answers, end) - bisect.bisect(answers, prompt.position) if is_correction else 1
+        # Redacted whole, since a secret may span what looks like two sentences.
+        for sentence in corrections.sentences(redact(prompt.text[:2000]), is_correction=is_correction):
+            text = quote(sentence, 240)
+            event = _event(messages[prompt.position], text)
+            yield Incident("correction", "typed", text, text, prompt.position, event, max(1, min(rework, _MOST_REWORK)))
