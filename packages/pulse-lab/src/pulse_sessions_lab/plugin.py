@@ -1,10 +1,12 @@
-"""Registers the commands, and the loader for snapshots."""
+"""Registers the commands, the Parquet sink and the loader for snapshots."""
 
-from pulse_sessions import Command, Loader, hookimpl
+from pulse_sessions import Command, Loader, Sink, hookimpl
 
 _PACKAGE = "pulse_sessions_lab"
 # Name, module, help.
 _COMMANDS = (
+    ("report", "report.command", "Write one HTML file about many sessions."),
+    ("advise", "advise.command", "List the problems that recur, each with a line for AGENTS.md."),
     ("validate", "validate.command", "Measure the score and each signal against your own labels."),
     ("gate", "changes.gate", "Fail when a change lowers the scores of any task type."),
     ("compare", "changes.compare", "Say which of two variants gives better sessions."),
@@ -28,3 +30,8 @@ def pulse_commands() -> list[Command]:
 def pulse_loaders() -> list[Loader]:
     folder = f"{_PACKAGE}.snapshots"
     return [Loader(name="snapshot", sniff=f"{folder}.detect:sniff", load=f"{folder}.codec:load")]
+
+
+@hookimpl
+def pulse_sinks() -> list[Sink]:
+    return [Sink(name="parquet", write=f"{_PACKAGE}.parquet:write", help="A table for DuckDB and pandas.")]
