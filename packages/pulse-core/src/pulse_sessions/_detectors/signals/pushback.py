@@ -87,9 +87,8 @@ def _points(said: Said, reply: Said | None, after_work: bool, phrases: Lexicon) 
         phrases["request_opening"].opens(words) and not (plain or phrases["complaint"].opens(words))
     ) + phrases["assent"].opens(words)
     points -= bool(phrases["addition"](words)) and not plain
-    points -= text.endswith(("?", "？")) * (1 + (objects and not plain)) + 2 * bool(
-        phrases["change_of_goal"](words) and not plain
-    )
+    asks = text.endswith(("?", "？")) or "?" in text.partition(". ")[0]
+    points -= asks * (1 + (objects and not plain)) + 2 * bool(phrases["change_of_goal"](words) and not plain)
     if plain or objects:
         return points
     # Without work to complain about, these words mostly describe the user's own situation.

@@ -1,0 +1,13 @@
+"""Shorthand for the catalogue's entries."""
+
+from typing import Any
+
+from pulse_sessions import Detector
+
+TEXT = ("text",)
+NOT_BRAINSTORM = ("writing", "coding", "research", "service", "chat")
+
+
+def detector(code: str, **fields: Any) -> Detector:
+    """`code` is `module:function` under `signals`, and the function's name is the signal's."""
+    return Detector(name=code.partition(":")[2], detect=f"pulse_sessions._detectors.signals.{code}", **fields)
