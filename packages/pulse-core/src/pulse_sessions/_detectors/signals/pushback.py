@@ -87,7 +87,7 @@ def _points(said: Said, reply: Said | None, after_work: bool, phrases: Lexicon) 
         phrases["request_opening"].opens(words) and not (plain or phrases["complaint"].opens(words))
     ) + phrases["assent"].opens(words)
     points -= bool(phrases["addition"](words)) and not plain
-    asks = text.endswith(("?", "？")) or "?" in text.partition(". ")[0]
+    asks = text.endswith(("?", "？")) or (objects and not plain and "?" in text.partition(". ")[0])
     points -= asks * (1 + (objects and not plain)) + 2 * bool(phrases["change_of_goal"](words) and not plain)
     if plain or objects:
         return points
