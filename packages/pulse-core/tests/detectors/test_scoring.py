@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pulse_sessions import Engine, PulseError, Settings
+from pulse_sessions._cli.card import card_text
 from pulse_sessions._detectors.language import lexicon
 from pulse_sessions._detectors.language.words import Words, edges
 from pulse_sessions.testing import agent, chat, edit, read, shell, tool, user
@@ -103,3 +104,8 @@ def test_show_marks_the_turning_point_and_redacts(pulse, write_lines):
     assert [len(message["signals"]) for message in messages] == [0, 0, 0, 1]
     beyond = pulse("show", 6, "-f", path)
     assert (beyond.returncode, "0 to 5" in beyond.stderr) == (1, True)
+
+
+def test_the_card_quotes_a_chain_once(engine):
+    card = card_text(engine.analyse(corrected("No, that's wrong.", "Still wrong.")))
+    assert card.count("Still wrong.") == 1

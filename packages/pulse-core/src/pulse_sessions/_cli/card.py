@@ -66,9 +66,13 @@ def _parts(analysis: Analysis) -> "Iterator[RenderableType]":
     for label, text in _facts(analysis):
         yield _hanging(f"{label:<9}", text, "dim", "")
     names = list(dict.fromkeys(signal.name for signal in analysis.signals))
+    quoted = {text for signal in analysis.signals if signal.penalty for text in signal.evidence}
     for name in names:
-        yield ""
-        yield from _signal_group([signal for signal in analysis.signals if signal.name == name])
+        group = [signal for signal in analysis.signals if signal.name == name]
+        # A signal that another has charged and quoted in full would only repeat it.
+        if any(signal.penalty or not signal.evidence or not quoted.issuperset(signal.evidence) for signal in group):
+            yield ""
+            yield from _signal_group(group)
     for note in _notes(analysis):
         yield ""
         yield Text(note, "dim")
