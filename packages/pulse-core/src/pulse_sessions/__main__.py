@@ -1,12 +1,17 @@
 """The `pulse` and `pulse-mcp` programs."""
 
+import gc
 import sys
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # Importing and parsing allocate many objects and few cycles: frequent collections would only walk them again.
+    gc.set_threshold(50_000, 2, 2)
     from pulse_sessions._cli.root import run
 
-    sys.exit(run(sys.argv[1:] if arguments is None else arguments))
+    code = run(sys.argv[1:] if arguments is None else arguments)
+    gc.freeze()  # Spares the collection at exit, a tenth of a short run.
+    sys.exit(code)
 
 
 def mcp() -> None:
