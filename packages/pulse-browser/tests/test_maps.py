@@ -179,7 +179,9 @@ class Lamp:
         pass
 
 
-def test_a_plugin_adds_a_screen_driver(tmp_path):
+@pytest.fixture
+def lamp(tmp_path):
+    """The lamp, with `call` to run a tool on it."""
     lamp = Lamp()
 
     async def connect(application, settings):
@@ -187,17 +189,27 @@ def test_a_plugin_adds_a_screen_driver(tmp_path):
 
     plugin = types.ModuleType("lamp")
     plugin.pulse_screen_drivers = hookimpl(lambda: [ScreenDriver(name="lamp", connect=connect)])
-    work = Workspace(Settings({"browser": {"state_dir": str(tmp_path)}}), Registry.discover({"lamp": plugin}))
+    settings = Settings({"browser": {"state_dir": str(tmp_path), "desktop_driver": "lamp"}})
+    work = Workspace(settings, Registry.discover({"lamp": plugin}))
+    lamp.call = lambda tool, **arguments: asyncio.run(call_tool(work, tool, arguments))
+    return lamp
 
-    async def use():
-        seen = await call_tool(work, "desktop_observe", {"driver": "lamp"})
-        click = {"expected_screen": seen["screen_id"], "anchor_id": seen["anchors"][0]["id"], "driver": "lamp"}
-        assert (await call_tool(work, "desktop_click", click | {"authorized_effects": ["write"]}))["state_changed"]
-        with pytest.raises(PulseError, match="atspi, computer-use-linux, lamp"):
-            await call_tool(work, "desktop_observe", {"driver": "absent"})
 
-    asyncio.run(use())
+def test_a_plugin_adds_a_screen_driver(lamp):
+    seen = lamp.call("desktop_observe")
+    click = {"expected_screen": seen["screen_id"], "anchor_id": seen["anchors"][0]["id"]}
+    assert lamp.call("desktop_click", **click, authorized_effects=["write"])["state_changed"]
     assert lamp.lit
+    with pytest.raises(PulseError, match="atspi, computer-use-linux, lamp"):
+        lamp.call("desktop_observe", driver="absent")
+
+
+def test_a_stored_version_2_map_replays(lamp, tmp_path):
+    """Screen digests are part of the format, so this fails if identity changes."""
+    shutil.copytree(DATA / "version-2", tmp_path, dirs_exist_ok=True)
+    (edge,) = lamp.call("map_get", app_id="desktop")["transitions"]
+    result = lamp.call("desktop_replay", start=edge["source"], target=edge["target"], authorized_effects=["write"])
+    assert (result["completed"], lamp.lit) == (True, True)
 
 
 def test_the_shell_lists_and_draws(pulse, tmp_path, monkeypatch):
