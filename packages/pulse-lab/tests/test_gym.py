@@ -93,6 +93,12 @@ def test_dying_at_any_write_or_removal_loses_nothing(lab, folder, monkeypatch, o
     assert step > 1
 
 
+def test_the_default_is_the_originals_folder_of_traces(lab, folder):
+    assert "the harnesses' own folders" in lab("corpus", "build").err
+    folder(".hermes/traces/unrolled", [50])
+    assert scores(lab("corpus", "build", "--json")) == [50]
+
+
 def test_no_traces_exits_1_and_writes_nothing(lab):
     Path("runs").mkdir()
     assert (lab(*BUILD).code, Path("corpus").exists()) == (1, False)

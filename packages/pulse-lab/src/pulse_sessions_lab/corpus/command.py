@@ -1,5 +1,6 @@
 """`pulse corpus`."""
 
+import os
 import time
 from pathlib import Path
 
@@ -18,8 +19,20 @@ from pulse_sessions_lab.options import PATH, refuse_harness_folder
 from pulse_sessions_lab.snapshots.commands import export, list_snapshots, select
 
 _WEEK_S = 7 * 86400
+
+
+def _unroll_traces() -> list[Path]:
+    """hermes-pulse's default. No loader discovers it, since each trace repeats a session of Hermes's database."""
+    folder = Path(os.environ.get("HERMES_HOME") or "~/.hermes").expanduser() / "traces" / "unrolled"
+    return [folder] if folder.is_dir() else []
+
+
 _traces_option = click.option(
-    "--traces", type=PATH, multiple=True, help="Where the sessions are.  [default: every harness's own folders]"
+    "--traces",
+    type=PATH,
+    multiple=True,
+    default=_unroll_traces,
+    help="Where the sessions are.  [default: ~/.hermes/traces/unrolled if it exists, else every harness's folders]",
 )
 
 
