@@ -53,6 +53,7 @@ def test_clocks_and_counters_do_not_matter(one, other):
         ("Total: $5", "Total: $500"),
         ("Pay 5 EUR", "Pay 500 EUR"),
         ("Delete 3 files?", "Delete 300 files?"),
+        ("Erase the backup of 2026-01-01?", "Erase the backup of 2026-01-02?"),
         ("Host db-1", "Host db-2"),
         ("Address 10.0.0.1", "Address 10.0.0.2"),
         ("Saved", "Not saved"),

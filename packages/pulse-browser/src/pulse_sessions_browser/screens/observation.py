@@ -154,17 +154,17 @@ def _lines(elements: tuple[Element, ...], labels: list[str]) -> list[Line]:
     lines = []
     previous = ""
     for element, label in zip(elements, labels, strict=True):
-        keep_counts = element.in_dialog or (label.isdigit() and names_a_number(previous))
+        decisive = element.in_dialog or (label.isdigit() and names_a_number(previous))
         state = f"{element.selected:d}{element.disabled:d}{element.state}"
-        lines.append(Line(element, label, *_identify(element.role, label, element.actionable, keep_counts, state)))
+        lines.append(Line(element, label, *_identify(element.role, label, element.actionable, decisive, state)))
         previous = label
     return lines
 
 
 @functools.lru_cache(maxsize=65536)
-def _identify(role: str, label: str, control: bool, keep_counts: bool, state: str) -> tuple[str, str]:
-    keep_counts = keep_counts or (control and is_destructive(label))
-    key = label if role == "url" else steady(label, role, control=control, keep_counts=keep_counts)
+def _identify(role: str, label: str, control: bool, decisive: bool, state: str) -> tuple[str, str]:
+    decisive = decisive or (control and is_destructive(label))
+    key = label if role == "url" else steady(label, role, control=control, decisive=decisive)
     return key, _digest(f"{role}\0{key}\0{state}", 10)
 
 

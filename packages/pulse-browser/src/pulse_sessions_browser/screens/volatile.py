@@ -12,8 +12,8 @@ _SPAN = rf"\d{{1,9}}(?:[.,]\d{{1,20}})? ?{_UNIT}\b"
 _TIME = re.compile(
     r"(?<![\w.])(?:"
     r"(?:\d{4}-\d\d-\d\dt)?\d{1,2}:\d\d(?::\d\d)?(?:[.,]\d{1,9})?(?: ?[ap]\.?m\b\.?)?(?:z\b|[+-]\d\d:?\d\d)?"
-    r"|\d{4}[-/]\d\d?[-/]\d\d?|\d\d?/\d\d?/\d\d(?:\d\d)?|\d\d?\.\d\d?\.\d{4}"
-    rf"|{_WEEKDAY}(?:{_MONTH} \d\d?(?:st|nd|rd|th)?|\d\d?(?:st|nd|rd|th)? {_MONTH})(?:,? \d{{4}})?\b"
+    r"|(?P<date>\d{4}[-/]\d\d?[-/]\d\d?|\d\d?/\d\d?/\d\d(?:\d\d)?|\d\d?\.\d\d?\.\d{4}"
+    rf"|{_WEEKDAY}(?:{_MONTH} \d\d?(?:st|nd|rd|th)?|\d\d?(?:st|nd|rd|th)? {_MONTH})(?:,? \d{{4}})?\b)"
     rf"|(?:(?:about |less than )?(?:an?|a few|\d{{1,9}}) ?{_UNIT}|moments) ago|just now"
     rf"|{_SPAN}(?:,? {_SPAN}){{0,3}}(?: ago)?"
     r"|1\d{12}\b"  # Milliseconds since 1970.
@@ -37,15 +37,19 @@ _BARE_NUMBER_IS_DATA = frozenset({"cell", "table cell", "heading", "output", "de
 _ALWAYS_DRIFTING = frozenset({"timer", "marquee", "progressbar", "progress bar"})
 
 
-def steady(text: str, role: str = "text", *, control: bool = False, keep_counts: bool = False) -> str:
-    """The text with each drifting part replaced by `#`. Text with no such part is returned unchanged."""
+def steady(text: str, role: str = "text", *, control: bool = False, decisive: bool = False) -> str:
+    """The text with each drifting part replaced by `#`. Text with no such part is returned unchanged.
+
+    In `decisive` text, such as a confirmation, counts and dates say what is about to happen.
+    """
     folded = text.casefold()
     if not _TIME_HINT.search(folded):
         return text
-    masked = _TIME.sub("#", folded)
+    decisive = decisive or folded.endswith("?")
+    masked = _TIME.sub(lambda time: time["date"] if decisive and time["date"] else "#", folded)
     if role in _ALWAYS_DRIFTING:
         masked = re.sub(r"\d+", "#", masked)
-    elif not keep_counts and not masked.endswith("?"):
+    elif not decisive:
         bare_is_data = control or role in _BARE_NUMBER_IS_DATA
         masked = _NUMBER.sub(lambda number: _mask_count(number, bare_is_data), masked)
     return text if masked == folded else masked
