@@ -74,3 +74,17 @@ def test_a_file_that_cannot_be_parsed_is_refused(home, text, wanted):
     with pytest.raises(PulseError, match=r"cannot parse .*settings\.json"):
         set_hooks(file, wanted)
     assert file.read_text() == text
+
+
+def test_a_stray_byte_is_refused_rather_than_guessed_at(home):
+    (path := home / "settings.json").write_bytes(damaged := '{"env": {"A": "✓ caf'.encode() + b'\xe9"}}')
+    with pytest.raises(PulseError, match="left as it is"):
+        set_hooks(path, hooks_for(HOSTS["codex"], nudge=False))
+    assert path.read_bytes() == damaged
+
+
+def test_windows_line_endings_survive_install_and_uninstall(home):
+    (path := home / "settings.json").write_bytes(original := b'{\r\n\t"model": "opus"\r\n}\r\n')
+    assert set_hooks(path, hooks_for(HOSTS["codex"], nudge=True))
+    assert set_hooks(path, {})
+    assert path.read_bytes() == original

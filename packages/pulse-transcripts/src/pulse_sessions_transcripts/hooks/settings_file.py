@@ -11,7 +11,6 @@ from typing import Any
 
 from pulse_sessions import PulseError
 from pulse_sessions.storage import write_atomic
-from pulse_sessions.text import decode_text
 
 from pulse_sessions_transcripts.hooks.hosts import Host
 
@@ -80,7 +79,11 @@ def _replaced(groups: list[Any], wanted: list[Any]) -> list[Any]:
 
 def _read(path: Path) -> tuple[str, int | None]:
     try:
-        return decode_text(path.read_bytes()), stat.S_IMODE(path.stat().st_mode)
+        data = path.read_bytes()
+        # Strictly, since a guess at a stray byte would be written back. Line endings are kept for the same reason.
+        return data.decode(json.detect_encoding(data)), stat.S_IMODE(path.stat().st_mode)
+    except UnicodeDecodeError as error:
+        raise PulseError(f"cannot parse {path}: {error}. It was left as it is; mend it and try again") from None
     except FileNotFoundError:
         return "", None
     except OSError as error:
