@@ -1,6 +1,7 @@
 import ast
 import json
 import sys
+from pathlib import Path
 
 import pytest
 from pulse_sessions import PulseError, analyse, feedback, load
@@ -72,3 +73,16 @@ def test_uninstalling_keeps_analyses_and_ratings(recorded, folder, keep_weights,
     assert feedback.learned_weights() == left
     assert len(results.history(recorded)) == 1
     assert feedback.rate("yes").status == "already_rated"
+
+
+@pytest.mark.parametrize("named", [False, True])
+def test_it_is_installed_and_enabled_in_one_profile_after_hermes_profile_use(home, program, monkeypatch, named):
+    root = home / ".hermes"
+    (work := root / "profiles" / "work").mkdir(parents=True)
+    (root / "active_profile").write_text("work\n")
+    monkeypatch.setenv("PATH", str(Path(program("hermes/bin/hermes")).parent))
+    monkeypatch.setenv("HERMES_HOME", str(root) if named else "")
+    setup.install(nudge=False, enable=True)
+    chosen = root if named else work
+    assert list(root.rglob("plugin.yaml")) == [chosen / "plugins" / "pulse" / "plugin.yaml"]
+    assert "- pulse" in (chosen / "config.yaml").read_text()

@@ -15,7 +15,7 @@ from pulse_sessions.cli import notice
 from pulse_sessions.feedback import reset_weights
 from pulse_sessions.storage import data_folder, write_atomic
 
-from pulse_sessions_hermes.home import hermes_home
+from pulse_sessions_hermes.home import PROFILE_CHOICE, hermes_home
 
 CONFIG_VERSION = 1
 CONFIG_NAME = "pulse.json"
@@ -89,9 +89,11 @@ def _ask_hermes(*arguments: str) -> bool:
     """Hermes edits its own `config.yaml`; Pulse never does."""
     if (program := shutil.which("hermes")) is None:
         return False
+    # Given only its root folder, Hermes would move on to the profile in use.
+    profile = ["--profile", "default"] if (hermes_home() / PROFILE_CHOICE).exists() else []
     try:
         done = subprocess.run(
-            [program, "plugins", *arguments],
+            [program, *profile, "plugins", *arguments],
             stdin=subprocess.DEVNULL,
             capture_output=True,
             env=os.environ | {"HERMES_HOME": str(hermes_home())},
