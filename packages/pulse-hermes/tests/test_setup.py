@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from pulse_sessions import PulseError, analyse, feedback, load
+from pulse_sessions.storage import data_folder, write_atomic
 from pulse_sessions_hermes import results
 from pulse_sessions_hermes.commands import setup
 
@@ -60,7 +61,7 @@ def test_a_newer_plugin_is_left_alone_and_a_damaged_one_repaired(folder):
 
 
 @pytest.mark.parametrize(("keep_weights", "left"), [(False, {}), (True, {"frustration": 0.5})])
-def test_uninstalling_keeps_analyses_and_ratings(recorded, folder, keep_weights, left):
+def test_uninstalling_keeps_analyses_and_ratings(recorded, folder, capsys, keep_weights, left):
     (recorded.parent / "pulse_weights.json").write_text('{"frustration": {"penalty": 6}}')
     analysis = analyse(load(recorded)[-1])
     feedback.remember(analysis)
@@ -69,6 +70,8 @@ def test_uninstalling_keeps_analyses_and_ratings(recorded, folder, keep_weights,
     setup.install(nudge=False, enable=False)
     setup.uninstall(keep_weights=keep_weights)
     assert not folder.exists()
+    said = capsys.readouterr().out
+    assert ("reset for every harness" in said, "pulse_weights.json" in said) == (not keep_weights, not keep_weights)
     assert (recorded.parent / "pulse_weights.json").exists() == keep_weights
     assert feedback.learned_weights() == left
     assert len(results.history(recorded)) == 1
@@ -86,3 +89,12 @@ def test_it_is_installed_and_enabled_in_one_profile_after_hermes_profile_use(hom
     chosen = root if named else work
     assert list(root.rglob("plugin.yaml")) == [chosen / "plugins" / "pulse" / "plugin.yaml"]
     assert "- pulse" in (chosen / "config.yaml").read_text()
+
+
+def test_a_damaged_store_does_not_trap_the_plugin(folder):
+    setup.install(nudge=False, enable=False)
+    write_atomic(data_folder() / "pulse.db", "damaged " * 50)
+    with pytest.raises(PulseError, match="--keep-weights"):
+        setup.uninstall(keep_weights=False)
+    setup.uninstall(keep_weights=True)
+    assert not folder.exists()

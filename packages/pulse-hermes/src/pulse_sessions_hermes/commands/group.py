@@ -29,7 +29,7 @@ def install(nudge: bool, no_enable: bool) -> None:
 @hermes.command()
 @click.option("--keep-weights", is_flag=True, help="Keep the learned weights, which other harnesses share.")
 def uninstall(keep_weights: bool) -> None:
-    """Remove the plugin and the learned weights. Analyses and ratings stay."""
+    """Remove the plugin, and reset the learned weights of every harness. Analyses and ratings stay."""
     from pulse_sessions_hermes.commands import setup
 
     setup.uninstall(keep_weights=keep_weights)

@@ -50,17 +50,25 @@ def uninstall(*, keep_weights: bool) -> None:
     if not _is_ours(folder):
         click.echo(f"Pulse's plugin is not in {folder}, so nothing was changed.")
         return
-    if not keep_weights:
-        reset_weights()
-        (hermes_home() / "pulse_weights.json").unlink(missing_ok=True)
+    weights = "Learned weights are kept." if keep_weights else _forget_weights()
     _ask_hermes("disable", "pulse")
     if folder.is_symlink():
         folder.unlink()
     else:
         shutil.rmtree(folder)
-    click.echo(
-        f"Removed the plugin{'' if keep_weights else ' and the learned weights'}. Analyses and ratings are kept."
-    )
+    click.echo(f"Removed the plugin. Analyses and ratings are kept.\n{weights}")
+
+
+def _forget_weights() -> str:
+    """Says what it did."""
+    legacy = hermes_home() / "pulse_weights.json"
+    deleted = f" Deleted {legacy}." if legacy.exists() else ""
+    try:
+        reset_weights()
+        legacy.unlink(missing_ok=True)
+    except (PulseError, OSError) as error:
+        raise PulseError(f"{error}. The plugin is still installed; --keep-weights removes it alone") from None
+    return f"Learned weights are reset for every harness and profile, since they share one set.{deleted}"
 
 
 def _plugin_folder() -> Path:
