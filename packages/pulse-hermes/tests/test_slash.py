@@ -35,6 +35,14 @@ def test_a_rating_follows_the_session_just_analysed(recorded, load_plugin, monke
     assert stored(recorded, "feedback_rating") == {SECOND: 1}
 
 
+def test_after_a_new_session_begins_a_rating_does_not_go_to_the_old_one(recorded, load_plugin):
+    host = load_plugin(FIRST)
+    host.commands["pulse"]("")
+    host._manager._cli_ref.session_id = SECOND
+    assert "analyse it first" in host.commands["pulse"]("no")
+    assert stored(recorded, "outcome_rating") == {FIRST: None}
+
+
 def test_ratings_are_independent_count_once_and_outlast_a_new_analysis(ask, recorded):
     assert "analyse it first" in ask("useful")
     assert "/100" in ask()

@@ -30,7 +30,8 @@ class SlashCommand:
     def __init__(self, bridge: Bridge, ctx: Any) -> None:
         self._bridge = bridge
         self._ctx = ctx
-        self._last_analysed: str | None = None
+        self._last_analysed: dict[str | None, str] = {}
+        """By the session that it was asked from: after `/new`, a rating is not meant for the old one."""
 
     def handle(self, arguments: str = "") -> str | Coroutine[Any, Any, str]:
         try:
@@ -46,13 +47,14 @@ class SlashCommand:
 
     def _answer(self, arguments: str) -> str:
         current = self._current_session()
-        request = {"arguments": arguments, "current": current, "last_analysed": self._last_analysed}
+        request = {"arguments": arguments, "current": current, "last_analysed": self._last_analysed.get(current)}
         try:
             reply, notices = self._bridge.call("slash", request, COMMAND_TIMEOUT_S)
         except BridgeError as error:
             return f"Pulse: {error}"
-        if current:  # Anywhere else, one process serves many chats, and must remember nothing between them.
-            self._last_analysed = reply.get("analysed", self._last_analysed)
+        # Outside the terminal, one process serves many chats, and must remember nothing between them.
+        if current and reply.get("analysed"):
+            self._last_analysed = {current: reply["analysed"]}
         return "\n\n".join(filter(None, (reply.get("text"), notices)))
 
     def _current_session(self) -> str | None:
