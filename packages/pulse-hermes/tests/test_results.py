@@ -42,8 +42,7 @@ def test_the_sink_updates_a_table_of_hermes_pulse_and_keeps_its_ratings(pulse, r
     stored = rows(recorded)
     assert {name: row["overall_score"] for name, row in stored.items()} == scores | {"gone": 88}
     assert [stored[SESSION][key] for key in ("feedback_rating", "created_at", "model")] == [-1, 5, "mock-model"]
-    assert results.earlier_verdict(recorded, SESSION, "useful") == "not-useful"
-    assert results.earlier_verdict(recorded, SESSION, "yes") is None
+    assert results.ratings(recorded, SESSION) == ["not-useful"]
     assert results.history(recorded)[-1].problems == ("frustration",)
 
 

@@ -59,9 +59,25 @@ def test_a_rating_made_with_hermes_pulse_stands(ask, recorded):
     assert "cannot be changed" in ask("not-useful")
 
 
+def test_the_command_line_honours_it_too_and_does_not_count_it_again(ask, recorded, pulse):
+    ask()
+    results.save_rating(recorded, FIRST, "not-useful")
+    assert "cannot be changed" in pulse("rate", "useful").stderr
+    again = feedback.rate("not-useful")
+    assert (again.status, again.votes) == ("already_rated", ())
+    assert feedback.rate("yes").status == "recorded"
+
+
+def test_a_database_that_is_damaged_since_the_analysis_costs_no_rating(ask, recorded):
+    ask()
+    recorded.write_text("damaged " * 50)
+    assert feedback.rate("yes").status == "recorded"
+
+
 def test_a_rating_made_on_the_command_line_stands(ask, recorded):
     ask()
     feedback.rate("yes")
+    assert " yes" in ask("trends")
     assert "cannot be changed" in ask("no")
     assert stored(recorded, "outcome_rating") == {FIRST: 1}
 

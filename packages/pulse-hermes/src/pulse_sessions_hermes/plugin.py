@@ -10,7 +10,11 @@ def pulse_loaders() -> list[Loader]:
     detect = f"{_PACKAGE}.state.detect"
     return [
         Loader(
-            name="hermes", sniff=f"{detect}:sniff", load=f"{_PACKAGE}.state.load:load", discover=f"{detect}:discover"
+            name="hermes",
+            sniff=f"{detect}:sniff",
+            load=f"{_PACKAGE}.state.load:load",
+            discover=f"{detect}:discover",
+            ratings=f"{_PACKAGE}.results:ratings",
         )
     ]
 

@@ -75,12 +75,10 @@ def save_rating(path: Path, session_id: str, verdict: str) -> None:
         database.execute(update, (value, session_id))
 
 
-def earlier_verdict(path: Path, session_id: str, verdict: str) -> str | None:
-    """The table's answer to the question that `verdict` answers. hermes-pulse kept its ratings only here."""
-    column = _RATINGS[verdict][0]
-    for row in _read(path, "WHERE session_id = ?", session_id):
-        return next((word for word, stored in _RATINGS.items() if stored == (column, row.get(column))), None)
-    return None
+def ratings(path: Path, session_id: str) -> list[str]:
+    """The session's verdicts in the table. hermes-pulse kept its ratings only here."""
+    rows = _read(path, "WHERE session_id = ?", session_id)
+    return [verdict for row in rows for verdict, (column, value) in _RATINGS.items() if row.get(column) == value]
 
 
 def history(path: Path) -> list[Entry]:

@@ -1,9 +1,11 @@
 """Remembers analyses and takes ratings of them."""
 
+import contextlib
 import json
 import os
 import sqlite3
 import time
+from pathlib import Path
 from typing import Literal
 
 import attrs
@@ -11,6 +13,8 @@ import attrs
 from pulse_sessions._errors import PulseError
 from pulse_sessions._model.analysis import Analysis
 from pulse_sessions._model.codec import analysis_to_json
+from pulse_sessions._plugins.descriptors import resolve
+from pulse_sessions._plugins.registry import Registry
 from pulse_sessions._store.database import transaction
 from pulse_sessions._store.schema import open_store
 from pulse_sessions._text.encoding import mend_surrogates
@@ -118,10 +122,23 @@ def _rate_whole(
 ) -> tuple[int | None, tuple[str, ...]]:
     if row[column] is not None:
         return row[column], ()
+    update = f"UPDATE opened SET {column} = ? WHERE id = ?"
+    if (earlier := _held_by_harness(row).get(column)) is not None:
+        store.execute(update, (earlier, row["id"]))
+        return earlier, ()
     signals = _penalised(row) if column == "useful" else []
-    store.execute(f"UPDATE opened SET {column} = ? WHERE id = ?", (value, row["id"]))
+    store.execute(update, (value, row["id"]))
     vote = "INSERT OR IGNORE INTO votes VALUES (NULL, ?, ?, ?, 0)"
     return None, tuple(name for name in signals if store.execute(vote, (row["id"], name, value)).rowcount)
+
+
+def _held_by_harness(row: sqlite3.Row) -> dict[str, int]:
+    """Ratings that only the session's own file has. hermes-pulse's votes are in its weights already."""
+    with contextlib.suppress(PulseError, OSError):  # A file that cannot be read must not cost the user a rating.
+        loader = Registry.discover().loaders.get(row["harness"])
+        if loader and loader.ratings and (path := json.loads(row["analysis"])["path"]):
+            return dict(_STORED[verdict] for verdict in resolve(loader.ratings)(Path(path), row["session_id"]))
+    return {}
 
 
 def _vote(store: sqlite3.Connection, row: sqlite3.Row, signal: str, value: int) -> tuple[int | None, tuple[str, ...]]:

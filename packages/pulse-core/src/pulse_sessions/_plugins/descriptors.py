@@ -76,6 +76,11 @@ class Loader:
     """Raise it when the sessions that it yields change, so that indexed files are read again."""
     fallback: bool = False
     """Asked only after every other loader has declined."""
+    ratings: Code | None = None
+    """`ratings(path: Path, session_id: str) -> Iterable[str]`: the verdicts, such as `useful`, that the file holds.
+
+    They stand like Pulse's own, but cast no votes. It is asked about sessions whose `harness` is this loader's name.
+    """
 
 
 @attrs.frozen(kw_only=True)

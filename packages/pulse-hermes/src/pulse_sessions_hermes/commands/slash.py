@@ -49,15 +49,33 @@ def answer(request: Mapping[str, Any]) -> dict[str, Any]:
         if verb in ("help", "--help", "-h", "?"):
             return {"text": HELP}
         if verb == "trends":
-            latest = results.history(state_path())[:TRENDS_SHOWN]
+            latest = _history()[:TRENDS_SHOWN]
             return {"text": feedback.trends_text(latest, show_ids=chat.current is not None)}
         if verb == "models":
-            return {"text": feedback.models_text(results.history(state_path()))}
+            return {"text": feedback.models_text(_history())}
         if verb in feedback.VERDICTS:
             return {"text": _rate(feedback.VERDICTS[verb], words[1:], chat)}
         return _analyse(words, chat)
     except PulseError as error:
         return {"text": f"Pulse: {quote(str(error), 600)}"}
+
+
+def _history() -> list[feedback.Entry]:
+    """The table's rows, with the ratings that were given outside Hermes."""
+    try:
+        own = {entry.session_id: entry for entry in feedback.history("hermes")}
+    except PulseError as error:
+        notice(f"ratings made with `pulse rate` are left out: {error}")
+        own = {}
+    return [_with_ratings(entry, own.get(entry.session_id, entry)) for entry in results.history(state_path())]
+
+
+def _with_ratings(entry: feedback.Entry, other: feedback.Entry) -> feedback.Entry:
+    return attrs.evolve(
+        entry,
+        useful=other.useful if entry.useful is None else entry.useful,
+        solved=other.solved if entry.solved is None else entry.solved,
+    )
 
 
 def _analyse(words: list[str], chat: Chat) -> dict[str, Any]:
@@ -103,16 +121,12 @@ def _rate(verdict: str, words: list[str], chat: Chat) -> str:
     session_id = _resolve(typed, chat) if typed else chat.last_analysed or chat.current
     if session_id is None:
         raise _ask_for_id(f"/pulse {verdict} ID")
-    if not signal and (earlier := results.earlier_verdict(state_path(), session_id, verdict)):
-        return feedback.Rating(
-            "already_rated" if earlier == verdict else "refused", "hermes", session_id, earlier
-        ).message
     rating = feedback.rate(verdict, session_id=session_id, harness="hermes", signal=signal)
     if not signal:
         try:
             results.save_rating(state_path(), session_id, rating.verdict)
         except PulseError as error:
-            notice(f"the rating is kept, but /pulse trends will not show it until you repeat it: {error}")
+            notice(f"the rating is kept, but is not in the table pulse_results until you repeat it: {error}")
     return rating.message
 
 
