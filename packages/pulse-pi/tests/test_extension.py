@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from pulse_sessions import feedback
+from pulse_sessions import PulseError, feedback
 from pulse_sessions.storage import data_folder
 
 RUN = ("bash", {"command": "python3 -B -m unittest"})
@@ -106,11 +106,15 @@ def test_automatic_analysis_is_retried_and_a_broken_pulse_stays_silent(home, pul
     assert "PULSE_EXECUTABLE" in pi.say("/pulse")
 
     program.symlink_to(shutil.which("pulse"))
-    pi.say("Why?", "add() subtracts.")
+    pi.say("Why?", ("pulse_analyze", {}), "add() subtracts.")
+    assert len(feedback.history("pi")) == 1
+    with pytest.raises(PulseError, match="no session has been analysed"):
+        feedback.rate("yes")
     pi.say("/pulse")
+    assert feedback.rate("yes").status == "recorded"
     assert [entry["data"]["trigger"] for entry in pi.entries("pulse:analysis")] == ["automatic"]
     pi.say("Go on.", 400)
-    assert [entry["data"]["result"]["message_count"] for entry in pi.entries("pulse:analysis")] == [8, 10]
+    assert [entry["data"]["result"]["message_count"] for entry in pi.entries("pulse:analysis")] == [10, 12]
 
 
 def test_a_hung_pulse_does_not_hold_pi(home, pulse, start_pi):

@@ -83,3 +83,17 @@ def test_a_reset_forgets_the_weights_and_keeps_the_ratings(analysis):
     assert rate("not-useful").status == "already_rated"
     rate("useful", signal="frustration")
     assert read_learned().weights == {"frustration": Weight(useful=1)}
+
+
+def test_an_analysis_in_the_background_does_not_take_the_rating(analysis):
+    remember(analysis("auto"), background=True)
+    with pytest.raises(PulseError, match="no session has been analysed"):
+        rate("yes")
+    remember(analysis("older"))
+    remember(analysis("seen"))
+    for session_id in ("auto", "another", "older", "seen", "auto"):
+        remember(analysis(session_id), background=True)
+    assert rate("yes").session_id == "seen"
+    assert rate("no", session_id="auto").status == "recorded"
+    remember(analysis("another"))
+    assert rate("yes").session_id == "another"

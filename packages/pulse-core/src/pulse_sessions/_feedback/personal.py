@@ -36,8 +36,8 @@ def weights_note(analysis: Analysis) -> str | None:
     return f"Tuned by your ratings: {', '.join(f'{name} ×{by:.2f}' for name, by in used.items())}." if used else None
 
 
-def try_to_remember(analysis: Analysis) -> None:
+def try_to_remember(analysis: Analysis, *, background: bool = False) -> None:
     try:
-        remember(analysis)
+        remember(analysis, background=background)
     except PulseError as error:
         notice(f"this analysis is not kept, so it cannot be rated: {error}")

@@ -56,17 +56,22 @@ class Rating:
         return f"You already rated {what} as {words}. {ending}"
 
 
-def remember(analysis: Analysis) -> None:
-    """Keeps an analysis made without learned weights as the one just analysed. The session's ratings stay."""
+def remember(analysis: Analysis, *, background: bool = False) -> None:
+    """Keeps an analysis made without learned weights as the one just analysed. The session's ratings stay.
+
+    One made in the `background`, which the user did not ask for, does not change which session was just analysed.
+    """
     # A plain chat file's id is often just its name, which files in other folders share.
     origin = os.path.realpath(analysis.path) if analysis.harness == "chat" and analysis.path else ""
     key = map(mend_surrogates, (analysis.harness, analysis.session_id, origin))
+    turn = "min(coalesce(min(turn), 0), 0) - 1" if background else "max(coalesce(max(turn), 0), 0) + 1"
     with open_store() as store, transaction(store):
         store.execute(
-            """INSERT INTO opened (harness, session_id, origin, turn, analysed_at, analysis)
-            VALUES (?, ?, ?, (SELECT coalesce(max(turn), 0) + 1 FROM opened), ?, ?)
+            f"""INSERT INTO opened (harness, session_id, origin, turn, analysed_at, analysis)
+            VALUES (?, ?, ?, (SELECT {turn} FROM opened), ?, ?)
             ON CONFLICT (session_id, harness, origin) DO UPDATE
-            SET turn = excluded.turn, analysed_at = excluded.analysed_at, analysis = excluded.analysis""",
+            SET turn = {"turn" if background else "excluded.turn"},
+                analysed_at = excluded.analysed_at, analysis = excluded.analysis""",
             (*key, time.time(), json.dumps(analysis_to_json(analysis))),
         )
 
@@ -102,7 +107,8 @@ def rate(
 def _remembered(store: sqlite3.Connection, prefix: str | None, harness: str | None) -> sqlite3.Row:
     keys = store.execute(
         """SELECT id, harness, session_id FROM opened
-        WHERE substr(session_id, 1, length(:prefix)) = :prefix AND :harness IN ('', harness) ORDER BY turn DESC""",
+        WHERE substr(session_id, 1, length(:prefix)) = :prefix AND :harness IN ('', harness)
+            AND (turn > 0 OR :prefix != '') ORDER BY turn DESC""",
         {"prefix": mend_surrogates(prefix or ""), "harness": mend_surrogates(harness or "")},
     ).fetchall()
     if not keys and prefix:

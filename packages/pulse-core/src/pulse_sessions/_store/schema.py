@@ -29,7 +29,8 @@ _INDEX = (
 )
 
 _FEEDBACK = (
-    # The sessions that the user opened. `turn` orders them, since clocks step back and tie.
+    # The sessions that the user opened. `turn` orders them, since clocks step back and tie. It is negative for one
+    # that was analysed only in the background.
     """CREATE TABLE opened (
         id INTEGER PRIMARY KEY,
         harness TEXT NOT NULL,

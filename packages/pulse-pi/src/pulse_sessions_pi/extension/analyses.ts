@@ -40,6 +40,12 @@ export interface Choices {
   taskType?: string;
 }
 
+interface Occasion {
+  /** The user asked to see it, so it becomes the session that a bare `pulse rate` rates. */
+  asked?: boolean;
+  signal?: AbortSignal;
+}
+
 export class Analyses {
   /** The analysis that Pulse's store holds for this session. It keeps one, whatever the branch. */
   private stored: string | undefined;
@@ -56,7 +62,7 @@ export class Analyses {
     const branch = ctx.sessionManager.getBranch();
     const sourceEntryId = revisionOf(branch);
     if (!sourceEntryId) throw new Error("there is nothing to analyse yet");
-    const answer = await this.analyse(ctx, branch, choices);
+    const answer = await this.analyse(ctx, branch, choices, { asked: trigger === "command" });
     const now = ctx.sessionManager.getBranch();
     const last = this.onBranch(ctx).at(-1);
     if (last?.sourceEntryId === sourceEntryId && outcomeOf(last.result) === outcomeOf(answer.result)) {
@@ -80,7 +86,7 @@ export class Analyses {
 
   /** An analysis for the agent's own eyes, which adds no entry. */
   preview(ctx: ExtensionContext, signal?: AbortSignal) {
-    return this.analyse(ctx, ctx.sessionManager.getBranch(), {}, signal);
+    return this.analyse(ctx, ctx.sessionManager.getBranch(), {}, { signal });
   }
 
   /** The ratings that stand on the active branch. */
@@ -128,8 +134,9 @@ export class Analyses {
     return votes.length ? ` Counted for: ${votes.join(", ")}.` : "";
   }
 
-  private async analyse(ctx: ExtensionContext, branch: SessionEntry[], choices: Choices, signal?: AbortSignal) {
-    const args = ["analyze", "--remember", "--card"];
+  private async analyse(ctx: ExtensionContext, branch: SessionEntry[], choices: Choices, occasion: Occasion = {}) {
+    const { asked, signal } = occasion;
+    const args = ["analyze", asked ? "--remember" : "--background", "--card"];
     if (choices.deep) args.push("--deep");
     if (choices.taskType) args.push(`--task-type=${choices.taskType}`);
     this.stored = undefined;

@@ -27,10 +27,18 @@ _QUOTES = 2
 @click.command(cls=JudgedCommand)
 @task_type_option
 @click.option("--remember", is_flag=True, help="Apply learned weights, and keep the analysis for `pulse rate`.")
+@click.option("--background", is_flag=True, help="As --remember, but `pulse rate` needs --session to rate it.")
 @click.option("--card", is_flag=True, help="Add the card as plain text, under the key `card`.")
 @click.pass_context
 def analyze(
-    context: click.Context, /, task_type: str | None, remember: bool, card: bool, deep: bool, **judge_options: Any
+    context: click.Context,
+    /,
+    task_type: str | None,
+    remember: bool,
+    background: bool,
+    card: bool,
+    deep: bool,
+    **judge_options: Any,
 ) -> None:
     """Read one JSON request from stdin and print its analysis as one line of JSON."""
     try:
@@ -45,10 +53,10 @@ def analyze(
     app().report_failures(analysis.engine.failed)
     if deep:
         analysis = engine.judge(session, analysis, judge_options)
-    if remember:
+    if remember or background:
         from pulse_sessions._feedback.personal import personalised, try_to_remember
 
-        try_to_remember(analysis)
+        try_to_remember(analysis, background=background)
         analysis = personalised(analysis, engine)
     response = _response(request, view, analysis)
     if card:
