@@ -117,6 +117,20 @@ def test_automatic_analysis_is_retried_and_a_broken_pulse_stays_silent(home, pul
     assert [entry["data"]["result"]["message_count"] for entry in pi.entries("pulse:analysis")] == [10, 12]
 
 
+def test_a_rating_that_the_store_missed_reaches_it_when_repeated(home, pulse, start_pi):
+    pulse("pi", "install")
+    (program := home / "pulse-or-not").symlink_to(shutil.which("pulse"))
+    pi = start_pi(PULSE_EXECUTABLE=str(program))
+    pi.say("Run the tests.", READ, RUN, "They fail.")
+    pi.say("/pulse")
+    away = program.rename(home / "away")
+    assert "until you repeat it" in pi.say("/pulse no")
+    away.rename(program)
+    assert "It counts once" in pi.say("/pulse no")
+    assert [entry.solved for entry in feedback.history("pi")] == [False]
+    assert len(pi.entries("pulse:feedback")) == 1
+
+
 def test_a_hung_pulse_does_not_hold_pi(home, pulse, start_pi):
     pulse("pi", "install", "--nudge")
     (program := home / "hangs").write_text("#!/bin/sh\nexec sleep 600\n")

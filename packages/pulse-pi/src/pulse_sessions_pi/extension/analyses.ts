@@ -2,7 +2,7 @@
 import { randomUUID } from "node:crypto";
 import type { ExtensionAPI, ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-agent";
 import { requestFor, revisionOf } from "./branch.ts";
-import { reasonOf, runPulse } from "./program.ts";
+import { log, reasonOf, runPulse } from "./program.ts";
 
 export const DEEP_TIMEOUT_MS = 600_000;
 const IN_WORDS = { useful: "useful", "not-useful": "not useful", yes: "solved", no: "not solved" };
@@ -105,6 +105,8 @@ export class Analyses {
     const what = question === "useful" ? "this analysis" : "this session";
     const earlier = this.ratings(ctx)[question];
     if (earlier) {
+      // Pulse's store may have missed it the first time, and ignores it if not.
+      if (earlier === verdict) await this.teach(ctx, analysis, verdict).catch((error) => log("rating", error));
       const rule = earlier === verdict ? "It counts once." : "A rating cannot be changed.";
       return `You already rated ${what} as ${IN_WORDS[earlier]}. ${rule}`;
     }
@@ -116,7 +118,7 @@ export class Analyses {
       timestamp: new Date().toISOString(),
     });
     const learning = await this.teach(ctx, analysis, verdict).catch(
-      (error) => ` It is kept on this branch, but Pulse could not learn from it: ${reasonOf(error)}`,
+      (error) => ` It is kept on this branch, but Pulse cannot learn from it until you repeat it: ${reasonOf(error)}`,
     );
     return `Rated ${what} as ${IN_WORDS[verdict]}.${learning}`;
   }
