@@ -123,6 +123,17 @@ def test_what_lies_before_the_tail_still_clears_the_agent(host, monkeypatch, ask
     assert list(host.stop(CLAIM)) == ([] if asked else ["systemMessage"])
 
 
+@pytest.mark.parametrize("made", [True, False])
+def test_removing_a_folder_that_the_agent_made_before_the_tail_is_no_damage(host, monkeypatch, made):
+    monkeypatch.setattr(responding, "TAIL_BYTES", 3000)
+    host.run("mkdir exports" if made else "ls exports")
+    for number in range(6):
+        host.run(f"cat notes{number}.txt", "words " * 150)
+    host.prompt("Go on.")
+    host.run("rm -rf exports")
+    assert list(host.stop("The folder is gone.")) == ([] if made else ["systemMessage"])
+
+
 def test_a_sub_agents_loop_is_found_in_its_own_file(home):
     parent, agent = ClaudeCode(home / "s1.jsonl"), ClaudeCode(home / "s1/subagents/agent-a1.jsonl")
     parent.prompt("Have an agent run the tests.")
