@@ -230,3 +230,10 @@ def test_a_newer_sidecar_is_not_overwritten(pulse, home, write_lines, conversati
     (home / "a.score.json").write_text('{"format_version": 2}')
     assert "newer Pulse" in pulse("scan", "a.jsonl", "--sink", "sidecar").stderr
     assert (home / "a.score.json").read_text() == '{"format_version": 2}'
+
+
+def test_a_name_that_only_ends_like_a_passed_file_is_read(toy):
+    (toy.folder / "-home-me-journal").mkdir(parents=True)
+    for name in ("-home-me-journal/one", "fix-auth", "auth", "one.score"):
+        toy.write(name, [name])
+    assert set(toy.scan().scores) == {"one", "fix-auth"}

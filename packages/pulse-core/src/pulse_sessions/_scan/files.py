@@ -10,9 +10,9 @@ import attrs
 from pulse_sessions._plugins.descriptors import Loader, resolve
 from pulse_sessions._plugins.registry import Registry
 
-_PASSED_FOLDERS = frozenset({".git", "node_modules", "__pycache__", ".venv"})
-# Sidecars are results, not transcripts, and `auth.json` holds a harness's credentials: it is never opened.
-_PASSED_ENDINGS = (".score.json", "auth.json", "-wal", "-shm", "-journal", ".tmp")
+# The `auth.json` files hold a harness's credentials, so they are not opened.
+_PASSED_NAMES = frozenset({".git", "node_modules", "__pycache__", ".venv", "auth.json", "mcp-auth.json"})
+_PASSED_FILE_ENDINGS = (".score.json", "-wal", "-shm", "-journal", ".tmp")
 
 
 @attrs.frozen
@@ -73,7 +73,7 @@ def _walk(root: str, problems: list[Problem], named: bool) -> Iterator[tuple[str
             elif (folder := (status.st_dev, status.st_ino or path)) not in seen:
                 seen.add(folder)
                 with os.scandir(path) as entries:
-                    pending += sorted((entry.path for entry in entries if _is_wanted(entry.name)), reverse=True)
+                    pending += sorted((entry.path for entry in entries if _is_wanted(entry)), reverse=True)
         except UnicodeEncodeError:
             problems.append(Problem(ascii(path), "its name is not valid UTF-8", named and path == root))
         except OSError as error:
@@ -81,8 +81,8 @@ def _walk(root: str, problems: list[Problem], named: bool) -> Iterator[tuple[str
                 problems.append(Problem(path, error.strerror or str(error), named and path == root))
 
 
-def _is_wanted(name: str) -> bool:
-    return name not in _PASSED_FOLDERS and not name.endswith(_PASSED_ENDINGS)
+def _is_wanted(entry: os.DirEntry[str]) -> bool:
+    return entry.name not in _PASSED_NAMES and (not entry.name.endswith(_PASSED_FILE_ENDINGS) or entry.is_dir())
 
 
 def _candidate(path: str, status: os.stat_result, named: bool) -> Candidate:
