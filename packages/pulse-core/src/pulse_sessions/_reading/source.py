@@ -112,13 +112,8 @@ class Source:
 
     def content(self, limit: int = MAX_DOCUMENT_BYTES) -> bytes:
         """The whole file."""
-        content = bytearray()
         with self._open(_BUFFER_BYTES) as stream:
-            while chunk := stream.read(_BUFFER_BYTES):
-                content += chunk
-                if len(content) > limit:
-                    raise PulseError(f"the file is over the limit of {limit >> 20} MiB")
-        return bytes(content)
+            return _read_all(stream, limit)
 
     def document(self, fast: Parser | None = None) -> Any:
         """The whole file as one JSON value."""
@@ -151,9 +146,9 @@ class Source:
 
     @contextlib.contextmanager
     def _uncompressed(self) -> Iterator[Path]:
-        """The file itself, or a temporary copy of a compressed one, since SQLite needs to seek."""
+        """The file itself, or a temporary copy of a compressed or piped one, since SQLite needs to seek."""
         # By name: closing a descriptor on a live database would drop this process's locks on it.
-        if self.path.suffix not in (".gz", ".zst"):
+        if self.path.suffix not in (".gz", ".zst") and self._piped is None:
             yield self.path.resolve()
             return
         import shutil
@@ -172,9 +167,18 @@ class Source:
                 return document
         return None
 
+    @functools.cached_property
+    def _piped(self) -> bytes | None:
+        """All that a pipe holds, since it can be read only once. None for a file."""
+        if not self.path.is_fifo():
+            return None
+        with self.path.open("rb") as pipe:
+            return _read_all(pipe, MAX_DOCUMENT_BYTES)
+
     @contextlib.contextmanager
     def _open(self, buffer: int) -> Iterator[BinaryIO]:
-        with self.path.open("rb", buffering=buffer) as file:
+        piped = self._piped
+        with self.path.open("rb", buffer) if piped is None else io.BufferedReader(_Chunks(iter([piped]))) as file:
             stream = cast(io.BufferedReader, file)
             if stream.peek(4).startswith((_GZIP_MARK, _ZSTD_MARK)):
                 stream = io.BufferedReader(_Chunks(self._decompress(stream)), buffer)
@@ -206,6 +210,15 @@ class Source:
             if not size:
                 raise PulseError(f"cannot decompress it: {error}") from None
             self.skipped["damaged end of the compressed data"] = 1
+
+
+def _read_all(stream: BinaryIO, limit: int) -> bytes:
+    content = bytearray()
+    while chunk := stream.read(_BUFFER_BYTES):
+        content += chunk
+        if len(content) > limit:
+            raise PulseError(f"the file is over the limit of {limit >> 20} MiB")
+    return bytes(content)
 
 
 def _parse_leniently(line: bytes) -> Any:

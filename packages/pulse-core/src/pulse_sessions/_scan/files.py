@@ -69,7 +69,7 @@ def _walk(root: str, problems: list[Problem], named: bool) -> Iterator[tuple[str
                 yield path, status
             elif not stat.S_ISDIR(status.st_mode):
                 if path == root:
-                    problems.append(Problem(path, "not a regular file or a folder", named))
+                    problems.append(Problem(path, "not a file or a folder; `pulse --file` reads a pipe", named))
             elif (folder := (status.st_dev, status.st_ino or path)) not in seen:
                 seen.add(folder)
                 with os.scandir(path) as entries:
