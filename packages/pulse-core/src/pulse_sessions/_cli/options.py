@@ -48,6 +48,8 @@ def _choose_sinks(context: click.Context, parameter: click.Parameter, values: Se
             raise PulseError(extras.install_hint(f"the {name} sink", extras.SINKS[name]))
         if name not in sinks:
             raise click.BadParameter(f"no sink is named '{name}'; choose from {', '.join(sorted(sinks))}")
+        if destination == "/dev/stdout":  # Opened by name, it would replace the file that stdout is appending to.
+            destination = "-"
         chosen.append((sinks[name], str(Path(destination).expanduser()) if destination else None))
     return chosen
 
