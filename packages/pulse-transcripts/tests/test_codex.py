@@ -127,3 +127,12 @@ def test_no_value_of_another_type_breaks_it(data):
     session = read(*records)
     assert summary(session)[0][0] == "Build the price list."
     assert not ENGINE.analyse(session).engine.failed
+
+
+def test_no_sidecar_is_written_among_rollouts_however_the_path_is_spelt(pulse, home):
+    folder = home / ".codex" / "sessions"
+    folder.mkdir(parents=True)
+    (home / "work").mkdir()
+    shutil.copy(DATA / "rollout.jsonl", folder)
+    assert pulse("--file", "work/../.codex/sessions/rollout.jsonl", "--sink", "sidecar").returncode == 1
+    assert [path.name for path in folder.iterdir()] == ["rollout.jsonl"]

@@ -49,7 +49,7 @@ def write_sidecars(analyses: Iterable[Analysis], destination: str | None) -> Non
     """`<stem>.score.json` beside each transcript, or `<stem>.<session id>.score.json` where a file has several."""
     kept = [(Path(analysis.path), analysis) for analysis in analyses if analysis.path]
     if destination is None:
-        _refuse_harness_folders({path for path, _ in kept})
+        _refuse_harness_folders({path.parent.resolve() for path, _ in kept})
     places = [Path(destination or path.parent, _stem(path)) for path, _ in kept]
     uses, written = Counter(places), Counter[str]()
     for place, (_, analysis) in zip(places, kept, strict=True):
@@ -68,12 +68,12 @@ def _stem(path: Path) -> str:
     return Path(path.name.removesuffix(".gz").removesuffix(".zst")).stem
 
 
-def _refuse_harness_folders(paths: set[Path]) -> None:
+def _refuse_harness_folders(folders: set[Path]) -> None:
     from pulse_sessions._plugins.registry import Registry
     from pulse_sessions._scan.files import default_places
 
     for place in default_places(Registry.discover()):
-        if any(path.is_relative_to(place.absolute()) for path in paths):
+        if any(folder.is_relative_to(place.resolve()) for folder in folders):
             raise PulseError(f"Pulse does not write among a harness's own files ({place}); use --sink sidecar=FOLDER")
 
 

@@ -237,3 +237,12 @@ def test_a_name_that_only_ends_like_a_passed_file_is_read(toy):
     for name in ("-home-me-journal/one", "fix-auth", "auth", "one.score"):
         toy.write(name, [name])
     assert set(toy.scan().scores) == {"one", "fix-auth"}
+
+
+@pytest.mark.parametrize("command", ["scan", "--file"])
+def test_a_sink_never_replaces_the_transcript(pulse, write_lines, conversation, command):
+    path = write_lines("a.jsonl", conversation())
+    before = path.read_bytes()
+    done = pulse(command, path, "--sink", "jsonl=a.jsonl")
+    assert (done.returncode, path.read_bytes()) == (1, before)
+    assert "is a transcript" in done.stderr

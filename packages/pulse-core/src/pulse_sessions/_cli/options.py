@@ -66,12 +66,23 @@ sink_option: Decorator = click.option(
 
 def write_sinks(sinks: Iterable[ChosenSink], analyses: Callable[[], Iterable[Analysis]]) -> None:
     for sink, destination in sinks:
+        if sink.uses_stdout and destination and _is_transcript(Path(destination), analyses):
+            raise PulseError(
+                f"{destination} is a transcript that was just read; give the {sink.name} sink another path"
+            )
         try:
             resolve(sink.write)(analyses(), destination)
         except (PulseError, BrokenPipeError):
             raise
         except Exception as error:
             raise PulseError(f"the {sink.name} sink failed: {type(error).__name__}: {error}") from error
+
+
+def _is_transcript(file: Path, analyses: Callable[[], Iterable[Analysis]]) -> bool:
+    if not file.is_file():
+        return False
+    paths = {Path(analysis.path) for analysis in analyses() if analysis.path}
+    return any(path.exists() and path.samefile(file) for path in paths)
 
 
 def takes_stdout(sinks: Iterable[ChosenSink]) -> bool:
