@@ -122,3 +122,11 @@ def test_a_file_of_which_nothing_is_usable_fails_a_scan(pulse, write_lines):
     done = pulse("scan", "--format", "chat", write_lines("s.jsonl", [{"colour": "red"}]))
     assert done.returncode == 1
     assert "no session could be read; skipped: record that is no message" in done.stderr
+
+
+@pytest.mark.parametrize("unset", ["0001-01-01T00:00:00Z", "9999-12-31T23:59:59-08:00"])
+def test_a_date_that_means_unset_is_no_time(pulse, write_lines, conversation, unset):
+    path = write_lines("a.jsonl", [message | {"timestamp": unset} for message in conversation()])
+    done = pulse("--file", path, "--sink", "json=out.json")
+    assert (done.returncode, done.stderr) == (0, "")
+    assert json.loads(path.with_name("out.json").read_text())[0]["ended_at"] is None

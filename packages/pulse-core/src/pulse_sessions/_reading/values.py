@@ -48,7 +48,9 @@ def as_time(value: object) -> float | None:
     try:
         if type(value) is str and not value.replace(".", "", 1).isdigit():
             moment = datetime.fromisoformat(value)
-            return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+            seconds = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+            # The first and last dates stand for "not set", as in Go and .NET.
+            return seconds if 0 < seconds <= _LAST_PLAUSIBLE_SECOND else None
         seconds = float(value) if isinstance(value, str | int | float) else 0.0
     except (ValueError, OverflowError):
         return None
