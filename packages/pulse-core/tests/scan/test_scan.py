@@ -246,3 +246,22 @@ def test_a_sink_never_replaces_the_transcript(pulse, write_lines, conversation, 
     done = pulse(command, path, "--sink", "jsonl=a.jsonl")
     assert (done.returncode, path.read_bytes()) == (1, before)
     assert "is a transcript" in done.stderr
+
+
+def test_a_scan_under_other_settings_does_not_leak_into_this_one(toy):
+    toy.write("one", [*"abcd", "bad"])
+    harsh, others = Settings({"signals": {"bad": {"penalty": 30}}}), []
+    result = toy.scan(progress=lambda *_: others.append(toy.scan(settings=harsh).scores))
+    assert (result.scores, others[0]) == ({"one": 90}, {"one": 70})
+
+
+def test_damage_deep_in_the_store_is_kept_and_fails_no_strict_scan(pulse, write_lines, conversation):
+    path = write_lines("a.jsonl", conversation())
+    healthy = json.loads(pulse("scan", path, "--json").stdout)
+    store = data_folder() / "pulse.db"
+    damaged = store.read_bytes()[:4096].ljust(store.stat().st_size, b"x")
+    store.write_bytes(damaged)
+    done = pulse("scan", path, "--json", "--strict")
+    assert (done.returncode, json.loads(done.stdout)["sessions"]) == (0, healthy["sessions"])
+    assert "without the index" in done.stderr
+    assert store.read_bytes() == damaged

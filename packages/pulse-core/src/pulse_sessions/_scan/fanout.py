@@ -5,7 +5,7 @@ import gc
 import os
 import signal
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from pulse_sessions._errors import PulseError
@@ -23,7 +23,7 @@ _CONNECT_TIMEOUT_S = 10
 
 def score_all(
     job: Job, files: Sequence[Candidate], jobs: int | None, scheduler: str | None
-) -> Iterator[list[FileResult]]:
+) -> Generator[list[FileResult], None, None]:
     """Results in batches, as they finish."""
     batches = list(_batches(files))
     workers = min(jobs or _cores(), len(batches))

@@ -1,5 +1,6 @@
 """The index: what was read from each file, so that a repeat scan reads only what changed."""
 
+import contextlib
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
@@ -23,7 +24,7 @@ class Index:
         """A session that has left its file keeps its row, since a harness may have deleted it."""
         with transaction(self._connection):
             for file in results:
-                stamp = stamps[file.path] if file.settled else ""
+                stamp = stamps[file.path] + " unsettled" * (not file.settled)
                 execute = self._connection.execute
                 execute("REPLACE INTO files VALUES (?, ?, ?, ?)", (file.path, stamp, file.verdict, file.reason))
                 execute("UPDATE sessions SET in_file = 0 WHERE path = ?", (file.path,))
@@ -38,6 +39,13 @@ class Index:
     def freeze(self) -> None:
         """From here on, reads see one state of the index, whatever another scan writes."""
         self._connection.execute("BEGIN")
+
+    @contextlib.contextmanager
+    def private_copy(self) -> "Iterator[Index]":
+        """A temporary copy that no other scan writes to."""
+        with contextlib.closing(sqlite3.connect("", isolation_level=None)) as copy:
+            self._connection.backup(copy)
+            yield Index(copy)
 
     def remarks(self) -> Iterator[tuple[str, str, str]]:
         """The path, verdict and reason of each file that was not read whole."""

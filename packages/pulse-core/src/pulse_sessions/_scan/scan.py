@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -50,21 +51,35 @@ def scan(
     problems: list[Problem] = []
     roots = [Path(path) for path in paths] or default_places(engine.registry)
     files = {file.path: file for file in list_files(roots, problems, named=bool(paths))}
-    with _open_index(use_index, problems) as index:
-        stamps, known = {path: f"{job.key} {file.stamp}" for path, file in files.items()}, index.stamps()
-        stale = [file for path, file in files.items() if known.get(path) != stamps[path]]
+    stamps = {path: f"{job.key} {file.stamp}" for path, file in files.items()}
+    failures: dict[str, str] = {}
+
+    def update(index: Index, stale: list[Candidate]) -> None:
         done, total = 0, sum(file.size for file in stale)
-        failures: dict[str, str] = {}
-        for results in score_all(job, stale, jobs, scheduler):
-            index.save(results, stamps)
-            failures.update(failure for result in results for failure in result.failures)
-            done += sum(files[result.path].size for result in results)
-            if progress:
-                progress(done, total)
+        with contextlib.closing(score_all(job, stale, jobs, scheduler)) as batches:
+            for results in batches:
+                index.save(results, stamps)
+                failures.update(failure for result in results for failure in result.failures)
+                done += sum(files[result.path].size for result in results)
+                if progress:
+                    progress(done, total)
+
+    def run(index: Index) -> Scan:
+        known = index.stamps()
+        update(index, [file for path, file in files.items() if known.get(path) != stamps[path]])
         index.freeze()
-        problems += _file_problems(index, files)
+        known = index.stamps()
+        # A scan under other settings may have replaced some results in the meantime.
+        if replaced := [file for path, file in files.items() if not known.get(path, "").startswith(job.key)]:
+            index = stack.enter_context(index.private_copy())
+            update(index, replaced)
         deleted = None if paths else [path for path in known if path not in files and _is_under(path, roots)]
-        yield Scan(index, files, deleted, engine, filters or Filters(), problems, failures)
+        found = [*problems, *_file_problems(index, files)]
+        return Scan(index, files, deleted, engine, filters or Filters(), found, failures)
+
+    with contextlib.ExitStack() as stack:
+        result = _on_stored_index(run, stack, problems) if use_index else None
+        yield result or run(stack.enter_context(_temporary_index()))
 
 
 def sessions_of(
@@ -86,20 +101,26 @@ def sessions_of(
             yield analysis, None
 
 
-@contextlib.contextmanager
-def _open_index(use_index: bool, problems: list[Problem]) -> Iterator[Index]:
-    with contextlib.ExitStack() as stack:
-        connection = None
-        if use_index:
-            try:
-                connection = stack.enter_context(open_store())
-            except PulseError as error:
-                problems.append(Problem(str(store_path()), f"scanning without the index: {error}"))
-        if connection is None:
-            import tempfile
+def _on_stored_index(run: Callable[[Index], Scan], stack: contextlib.ExitStack, problems: list[Problem]) -> Scan | None:
+    """None, and a problem, if the index cannot be opened or turns out to be damaged, full or read-only."""
+    try:
+        connection = stack.enter_context(open_store())
+    except PulseError as error:
+        reason = str(error)
+    else:
+        try:
+            return run(Index(connection))
+        except sqlite3.DatabaseError as error:
+            reason = f"{error}. It was left as it is"
+    problems.append(Problem(str(store_path()), f"scanning without the index: {reason}"))
+    return None
 
-            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="pulse-"))
-            connection = stack.enter_context(open_store(Path(folder, "index.db")))
+
+@contextlib.contextmanager
+def _temporary_index() -> Iterator[Index]:
+    import tempfile
+
+    with tempfile.TemporaryDirectory(prefix="pulse-") as folder, open_store(Path(folder, "index.db")) as connection:
         yield Index(connection)
 
 

@@ -25,6 +25,7 @@ from pulse_sessions._scan.files import Problem, default_places
 from pulse_sessions._scan.filters import Filters
 from pulse_sessions._scan.result import Scan, Totals
 from pulse_sessions._scan.scan import sessions_of
+from pulse_sessions._store.schema import store_path
 from pulse_sessions._text.quoting import quote
 
 
@@ -84,7 +85,8 @@ def scan(
     is_unusable = any(problem.fatal for problem in result.problems)
     if not totals.sessions and not is_unusable:
         notice(_nothing_found(paths, filters))
-    context.exit(int(is_unusable or (strict and bool(result.problems or result.failures))))
+    has_skipped = any(problem.path != str(store_path()) for problem in result.problems)
+    context.exit(int(is_unusable or (strict and (has_skipped or bool(result.failures)))))
 
 
 def _judged(result: Scan, engine: Engine, format: str | None, judge_options: Mapping[str, Any]) -> Iterator[Analysis]:
