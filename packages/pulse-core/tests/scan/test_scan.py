@@ -182,9 +182,9 @@ def history(write_lines, conversation):
     return "history"
 
 
-def start(*arguments):
+def start(*arguments, **options):
     command = [sys.executable, "-m", "pulse_sessions", "scan", "--json", *arguments]
-    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options)
 
 
 def test_two_scans_at_once_agree_with_one_process(pulse, history):
@@ -209,6 +209,21 @@ def test_ctrl_c_keeps_what_was_done(pulse, home, history, install_plugin):
     log.write_text("")
     assert json.loads(pulse("scan", "--json", history).stdout)["totals"]["sessions"] == 650
     assert log.read_text().count("\n") <= 450
+
+
+@pytest.mark.skipif(os.name == "nt", reason="sends SIGINT")
+def test_ctrl_c_does_not_wait_for_busy_workers(home, history, install_plugin):
+    install_plugin("slow_plugin", SLOW_PLUGIN.replace('0.01 * pathlib.Path("slow").exists()', "600"))
+    log = home / "scored"
+    log.touch()
+    running = start(history, "--jobs", "2", start_new_session=True)
+    try:
+        while log.read_text().count("\n") < 2 and running.poll() is None:
+            time.sleep(0.01)
+        os.killpg(running.pid, signal.SIGINT)
+        assert (running.communicate(timeout=60)[1].strip(), running.returncode) == ("pulse: interrupted", 130)
+    finally:
+        running.kill()
 
 
 def test_sinks(pulse, home, write_lines, conversation):

@@ -5,7 +5,7 @@ import gc
 import os
 import signal
 import sys
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from pulse_sessions._errors import PulseError
@@ -29,10 +29,10 @@ def score_all(
     workers = min(jobs or _cores(), len(batches))
     if scheduler and batches:
         with _cluster(scheduler) as (executor, threads):
-            yield from _gather(executor, job, batches, threads)
+            yield from _gather(executor, score_files, job, batches, threads)
     elif workers > 1:
         with _local_pool(workers) as executor:
-            yield from _gather(executor, job, batches, workers)
+            yield from _gather(executor, _score_until_interrupted, job, batches, workers)
     else:
         for batch in batches:
             yield score_files(job, batch)
@@ -56,7 +56,13 @@ def _batches(files: Sequence[Candidate]) -> Iterator[list[str]]:
         yield batch
 
 
-def _gather(executor: "Executor", job: Job, batches: list[list[str]], workers: int) -> Iterator[list[FileResult]]:
+def _gather(
+    executor: "Executor",
+    score: Callable[[Job, list[str]], list[FileResult]],
+    job: Job,
+    batches: list[list[str]],
+    workers: int,
+) -> Iterator[list[FileResult]]:
     from concurrent.futures import FIRST_COMPLETED, wait
 
     waiting = batches[::-1]
@@ -65,7 +71,7 @@ def _gather(executor: "Executor", job: Job, batches: list[list[str]], workers: i
         while waiting or running:
             # A short queue keeps every worker busy without holding every result in memory.
             while waiting and len(running) < 3 * workers:
-                running.add(executor.submit(score_files, job, waiting.pop()))
+                running.add(executor.submit(score, job, waiting.pop()))
             done, running = wait(running, return_when=FIRST_COMPLETED)
             for future in done:
                 yield future.result()
@@ -93,6 +99,30 @@ def _local_pool(workers: int) -> "Iterator[Executor]":
         pool.shutdown(cancel_futures=True)
 
 
+class _Interruption:
+    """Ctrl-C in a worker. It stops scoring, but never the sending of a result, which would hang the pool."""
+
+    has_come = False
+    is_scoring = False
+
+    @classmethod
+    def note(cls, *_: object) -> None:
+        cls.has_come = True
+        if cls.is_scoring:
+            cls.is_scoring = False
+            raise KeyboardInterrupt
+
+
+def _score_until_interrupted(job: Job, paths: list[str]) -> list[FileResult]:
+    try:
+        _Interruption.is_scoring = True
+        if _Interruption.has_come:
+            raise KeyboardInterrupt
+        return score_files(job, paths)
+    finally:
+        _Interruption.is_scoring = False
+
+
 def _prepare_worker() -> None:
     import multiprocessing
     import threading
@@ -102,7 +132,8 @@ def _prepare_worker() -> None:
             parent.join()
             os._exit(1)
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    is_default = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    signal.signal(signal.SIGINT, _Interruption.note if is_default else signal.SIG_IGN)
     threading.Thread(target=leave_with_parent, daemon=True).start()
     # Parsing allocates many objects and few cycles: frequent collections would only walk them again and again.
     gc.freeze()
