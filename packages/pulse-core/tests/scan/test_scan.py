@@ -1,4 +1,5 @@
 import csv
+import gzip
 import json
 import os
 import signal
@@ -280,3 +281,20 @@ def test_damage_deep_in_the_store_is_kept_and_fails_no_strict_scan(pulse, write_
     assert (done.returncode, json.loads(done.stdout)["sessions"]) == (0, healthy["sessions"])
     assert "without the index" in done.stderr
     assert store.read_bytes() == damaged
+
+
+def test_runs_that_share_an_id_and_a_starting_second_are_not_copies(write_lines, conversation):
+    for model in ("small", "large"):
+        write_lines(
+            f"runs/{model}.jsonl", [{"id": "t1", "model": model, "started_at": 1000, "messages": conversation()}]
+        )
+    with scan(["runs"]) as result:
+        assert {analysis.model for analysis in result.analyses()} == {"small", "large"}
+
+
+def test_a_transcript_without_times_and_its_compressed_twin_count_once(write_lines, conversation):
+    path = write_lines("runs/a.jsonl", conversation())
+    path.with_name("a.jsonl.gz").write_bytes(gzip.compress(path.read_bytes()))
+    write_lines("runs/other/a.jsonl", conversation())
+    with scan(["runs"]) as result:
+        assert result.totals.sessions == 2

@@ -105,10 +105,20 @@ def _distinct_sessions(
     best: dict[tuple[Any, ...], tuple[int, Summary, bytes]] = {}
     for path in (*present, *(history or ())):
         for row, in_file, summary, first_key in index.sessions(path):
-            identity = (summary.harness, summary.session_id, first_key or summary.started_at or row)
+            identity = (summary.harness, summary.session_id, first_key or _origin(summary, path))
             if (in_file or history is not None) and (identity not in best or summary.length > best[identity][1].length):
                 best[identity] = row, summary, first_key
     return {row: summary for row, summary, _ in best.values()}, {row: key for row, _, key in best.values()}
+
+
+def _origin(summary: Summary, path: str) -> object:
+    """What tells apart sessions that share an id and have no event ids."""
+    if not summary.started_at:
+        return path.removesuffix(".gz").removesuffix(".zst")
+    if summary.started_at % 1:
+        return summary.started_at
+    # Parallel runs of one task can start within a second.
+    return summary.started_at, summary.ended_at, summary.model, summary.length, summary.counts
 
 
 def _own_counts(index: Index, summaries: Mapping[int, Summary], first_keys: Mapping[int, bytes]) -> dict[int, Counts]:
