@@ -298,3 +298,13 @@ def test_a_transcript_without_times_and_its_compressed_twin_count_once(write_lin
     write_lines("runs/other/a.jsonl", conversation())
     with scan(["runs"]) as result:
         assert result.totals.sessions == 2
+
+
+def test_a_listed_session_opens_by_its_id(pulse, write_lines, conversation):
+    paths = [write_lines(f"runs/{name}/trial.jsonl", conversation()) for name in "ab"]
+    assert "pulse --session ID" in pulse("scan", "runs").stdout
+    assert "choose one with --file" in pulse("--session", "tri").stderr
+    paths[0].unlink()
+    assert json.loads(pulse("--session", "tri", "--json").stdout)["path"] == str(paths[1])
+    paths[1].unlink()
+    assert "is gone" in pulse("--session", "tri").stderr

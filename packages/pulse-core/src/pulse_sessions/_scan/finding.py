@@ -11,6 +11,8 @@ from pulse_sessions._plugins.registry import Registry
 from pulse_sessions._reading.formats import read_sessions
 from pulse_sessions._reading.source import SQLITE_MARK, Source
 from pulse_sessions._scan.files import Candidate, default_places, list_files
+from pulse_sessions._scan.index import Index
+from pulse_sessions._store.schema import open_store, store_exists
 
 Found = tuple[Session, Source]
 _NEWEST_IN_DATABASE = 200
@@ -25,7 +27,7 @@ def find_session(
     places = default_places(registry)
     files = sorted(list_files(places, [], named=False), key=lambda candidate: -candidate.modified)
     if prefix:
-        found = _only(prefix, list(_with_prefix(prefix, files, registry)))
+        found = _only(prefix, list(_with_prefix(prefix, files, registry))) or _from_index(prefix, registry)
     else:
         found = _latest(files, registry, _project_folder()) or _latest(files, registry, None)
     if found:
@@ -50,6 +52,25 @@ def _from_file(source: Source, registry: Registry, format: str | None) -> Found:
         reason = f"no session's id starts with '{prefix}'" if prefix else "it holds no conversation"
         raise PulseError(f"{source.path}: {reason}")
     return found
+
+
+def _from_index(prefix: str, registry: Registry) -> Found | None:
+    """A session that `pulse scan PATH` has listed."""
+    rows = []
+    with contextlib.suppress(PulseError):
+        if store_exists():
+            with open_store() as connection:
+                rows = Index(connection).places(prefix)
+    paths = sorted({path for path, session_id in rows if session_id == prefix} or {path for path, _ in rows})
+    if not paths:
+        return None
+    present = [path for path in map(Path, paths) if path.exists()]
+    if not present:
+        raise PulseError(f"the transcript of '{prefix}' is gone ({paths[0]})")
+    if len(present) > 1:
+        listed = "".join(f"\n  {path}" for path in present[:5])
+        raise PulseError(f"'{prefix}' matches sessions in {len(present)} files; choose one with --file:{listed}")
+    return _from_file(Source(present[0], session_prefix=prefix), registry, None)
 
 
 def _recency(session: Session) -> tuple[bool, bool, float]:

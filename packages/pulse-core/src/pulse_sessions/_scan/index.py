@@ -9,6 +9,7 @@ from pulse_sessions._scan.copies import KEY_BYTES
 from pulse_sessions._scan.filters import Summary
 from pulse_sessions._scan.work import FileResult
 from pulse_sessions._store.database import transaction
+from pulse_sessions._text.quoting import printable
 
 
 class Index:
@@ -56,6 +57,11 @@ class Index:
         query = f"SELECT id, in_file, summary, substr(event_keys, 1, {KEY_BYTES}) FROM sessions WHERE path = ?"
         for row, in_file, summary, first_key in self._connection.execute(query, (path,)).fetchall():
             yield row, bool(in_file), Summary(*json.loads(summary)), first_key or b""
+
+    def places(self, prefix: str) -> list[tuple[str, str]]:
+        """The path and id of each session whose id starts so."""
+        query = "SELECT path, session_id FROM sessions WHERE substr(session_id, 1, ?) = ?"
+        return self._connection.execute(query, (len(prefix), printable(prefix))).fetchall()
 
     def event_keys(self, row: int) -> bytes:
         keys: bytes = self._row("event_keys", row)[0]
