@@ -118,7 +118,7 @@ def _origin(summary: Summary, path: str) -> object:
     if summary.started_at % 1:
         return summary.started_at
     # Parallel runs of one task can start within a second.
-    return summary.started_at, summary.ended_at, summary.model, summary.length, summary.counts
+    return summary.started_at, summary.ended_at, summary.model, summary.length, *summary.counts
 
 
 def _own_counts(index: Index, summaries: Mapping[int, Summary], first_keys: Mapping[int, bytes]) -> dict[int, Counts]:
