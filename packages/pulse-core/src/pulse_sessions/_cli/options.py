@@ -67,9 +67,7 @@ sink_option: Decorator = click.option(
 def write_sinks(sinks: Iterable[ChosenSink], analyses: Callable[[], Iterable[Analysis]]) -> None:
     for sink, destination in sinks:
         if sink.uses_stdout and destination and _is_transcript(Path(destination), analyses):
-            raise PulseError(
-                f"{destination} is a transcript that was just read; give the {sink.name} sink another path"
-            )
+            raise PulseError(f"{destination} is a transcript; give the {sink.name} sink another path")
         try:
             resolve(sink.write)(analyses(), destination)
         except (PulseError, BrokenPipeError):
