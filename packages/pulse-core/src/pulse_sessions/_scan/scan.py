@@ -72,6 +72,7 @@ def scan(
         # A scan under other settings may have replaced some results in the meantime.
         if replaced := [file for path, file in files.items() if not known.get(path, "").startswith(job.key)]:
             index = stack.enter_context(index.private_copy())
+            make_job(unweighted, format)  # If that scan ran in this process, its engine has displaced ours.
             update(index, replaced)
         deleted = None if paths else [path for path in known if path not in files and _is_under(path, roots)]
         found = [*problems, *_file_problems(index, files)]
