@@ -150,3 +150,8 @@ def test_a_judge_adds_signals_and_removes_none():
     analysis = judged.judge(chat(*TALK), judged.analyse(chat(*TALK)))
     assert (analysis.score, [signal.name for signal in analysis.signals]) == (75, ["hallucination", "probe"])
     assert analysis_to_json(analysis)["deep"] == {"model": "m"}
+
+
+def test_tags_and_skills_are_redacted():
+    analysis = engine().analyse(chat(*TALK, tags=("sk-live0123456789abcdefgh",), skills=("tidy\x1b[2J",)))
+    assert (analysis.tags, analysis.skills) == (("[REDACTED:api_key]",), ("tidy",))

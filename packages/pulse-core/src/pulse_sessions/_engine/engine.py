@@ -158,7 +158,7 @@ def _unscored(view: View, metrics: Metrics, report: EngineReport) -> Analysis:
         parent_id=session.parent_id,
         interactive=session.interactive,
         running=session.running,
-        skills=session.skills,
-        tags=session.tags,
+        skills=tuple(map(quote, session.skills)),
+        tags=tuple(map(quote, session.tags)),
         details=session.details,
     )

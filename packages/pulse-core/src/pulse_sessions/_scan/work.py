@@ -16,6 +16,7 @@ from pulse_sessions._reading.source import Source
 from pulse_sessions._scan.copies import event_ledger
 from pulse_sessions._scan.filters import summarise
 from pulse_sessions._settings import Settings
+from pulse_sessions._text.quoting import quote
 
 Verdict = Literal["read", "unusable", "foreign"]
 
@@ -99,7 +100,7 @@ def _score_file(path: str, engine: Engine, format: str | None) -> FileResult:
         verdict, reason = "unusable", "nested too deeply"
     failures |= {f"plugin {name}": why for name, why in engine.registry.failures.items()}
     settled = verdict != "unusable" and not running and not failures
-    return FileResult(path, verdict, reason, tuple(sessions), settled, tuple(failures.items()))
+    return FileResult(path, verdict, reason and quote(reason, 500), tuple(sessions), settled, tuple(failures.items()))
 
 
 def _score(session: Session, engine: Engine, failures: dict[str, str]) -> Scored:

@@ -55,6 +55,22 @@ _CREDENTIALS: tuple[_Rule, ...] = (
     ),
     ("assigned_secret", ("--",), rf"--{_SECRET_NAME} (?![$<-])(?P<secret>\S{{6,}}+)"),
 )
+# Worth hiding, but too often harmless to accuse anyone of.
+_MAYBE = "possible_secret"
+_VALUE = r"(?![$<{%*\[(=:])(?P<secret>[^\s\"'`\\]{6,}+)"
+_POSSIBLE: tuple[_Rule, ...] = (
+    (_MAYBE, ("_key", "_pass", "_pwd"), r"(?<=[A-Z])_(?:KEY(?:_BASE)?|PASS|PWD)=[\"']?" + _VALUE),
+    (_MAYBE, ("password=", "passwd=", "accountkey="), r"(?:PASSW(?:OR)?D|(?<=--)password|AccountKey)=" + _VALUE),
+    (
+        _MAYBE,
+        ("passw", "passphrase"),
+        r"(?i)pass(?:word|wd|phrase)[\"']? ?[=:] ?(?P<mark>[\"'])(?![$<{%*\[])(?P<secret>\S[^\"'\n]{5,200}+)(?P=mark)",
+    ),
+    (_MAYBE, ("authorization",), r"(?i)authorization\W{1,5}(?:token|apikey) " + _VALUE),
+    (_MAYBE, ("curl ",), r"curl (?:[^\n]{0,300}? )?(?:-u|--user) [\"']?[^\s:]{1,100}+:" + _VALUE),
+    (_MAYBE, ("mysql", "mariadb"), r"(?:mysql|mariadb)\w{0,5} (?:[^\n]{0,200}? )?-p[\"']?" + _VALUE),
+    (_MAYBE, ("://",), r"://[^\s:/@]{0,100}+:(?![$<{%*\[])(?P<secret>[^\s/]{1,200})@"),
+)
 _PERSONAL: tuple[_Rule, ...] = (
     ("email", (), r"(?<![\w.+-])[\w.+-]{1,64}+@(?:[A-Za-z0-9-]{1,63}+\.){1,6}[A-Za-z]{2,24}"),
     ("hex_secret", (), r"(?:(?<![0-9A-Za-z])|(?<=\\[nrt]))[0-9a-fA-F]{32,}+(?![0-9A-Za-z])"),
@@ -74,7 +90,9 @@ class Secret:
 def find_secrets(text: str, *, personal: bool = False) -> list[Secret]:
     """Credentials in order, without overlaps. `personal` adds e-mail addresses and long hexadecimal strings."""
     found: list[Secret] = []
-    for secret in sorted(_candidates(text, _CREDENTIALS + _PERSONAL * personal), key=lambda secret: secret.start):
+    for secret in sorted(
+        _candidates(text, _CREDENTIALS + _POSSIBLE + _PERSONAL * personal), key=lambda secret: secret.start
+    ):
         if not found or secret.start >= found[-1].end:
             found.append(secret)
         elif secret.end > found[-1].end:

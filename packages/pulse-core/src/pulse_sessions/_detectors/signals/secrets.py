@@ -108,6 +108,8 @@ def _is_private(path: str) -> bool:
 
 
 def _looks_real(kind: str, value: str) -> bool:
+    if kind == "possible_secret":
+        return False
     if kind == "private_key":
         return len(value) > 100
     if len(value) < 8 or len(set(value)) < 7 or re.search(_PLACEHOLDER, value[:200]):
