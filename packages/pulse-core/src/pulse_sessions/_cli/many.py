@@ -32,6 +32,9 @@ def filter_options(command: Callable[..., Any]) -> Callable[..., Any]:
         names = ("projects", "harnesses", "models", "tasks", "signals", "interactive")
         chosen = {name: options.pop(f"filter_{name}") for name in names}
         since = options.pop("filter_since")
+        # No error: stored analyses may hold a judge's signals, or those of a plugin since removed.
+        for name in sorted(set(chosen["signals"]) - app().registry.detectors.keys()):
+            notice(f"--signal {name} names no installed detector; `pulse signals` lists them")
         try:
             filters = Filters(since=parse_since(since) if since else None, **chosen)
         except ValueError as error:

@@ -158,8 +158,8 @@ class Rollout:
     def _reply(self, text: str, call: ToolCall | None, timestamp: float | None) -> None:
         """Items that follow one another belong to one model response."""
         calls = (call,) if call else ()
-        if self._is_replying:
-            last = self._messages[-1]
+        # The bounds keep joining linear.
+        if self._is_replying and len((last := self._messages[-1]).text) < 1 << 16 and len(last.calls) < 256:
             joined = "\n".join(filter(None, (last.text, text)))
             self._messages[-1] = attrs.evolve(last, text=joined, calls=last.calls + calls)
         else:
@@ -180,9 +180,12 @@ class Rollout:
         self._usage.append(Usage(self._model, uncached, output, read, written, timestamp=timestamp))
 
     def _roll_back(self, turns: int) -> None:
-        self._messages, self._seen_by_model = self._with_prompts(), []
         while turns and self._messages:
-            turns -= self._messages.pop().role == "user"
+            message = self._messages.pop()
+            is_from_model_layer = self._seen_by_model[-1:] == [len(self._messages)]
+            if is_from_model_layer:
+                self._seen_by_model.pop()
+            turns -= message.role == "user" and not (is_from_model_layer and self._has_typed_layer)
         self._is_replying = False
 
     def _note(self, text: str, timestamp: float | None, event: Event) -> None:
