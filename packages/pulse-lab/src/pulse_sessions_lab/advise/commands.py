@@ -21,6 +21,7 @@ _PROGRAMS_WITH_VERBS = """
 _WITH_VERBS = frozenset(_PROGRAMS_WITH_VERBS.split())
 _INTERPRETERS = frozenset(("python", "python3", "node", "bash", "sh", "ruby", "php"))
 _LOOKING = frozenset(("grep", "rg", "ag", "find", "ls", "which", "command", "type", "test", "[", "diff", "cmp", "stat"))
+_FILE_TOOLS = frozenset(("rm", "cp", "mv", "cat", "head", "tail", "sed", "mkdir", "chmod", "wc", "touch"))
 # A substitute comes from these tables only, so a command that the agent was tricked into is never recommended.
 _LAUNCHERS = (
     *(
@@ -119,6 +120,11 @@ def stem(words: Words) -> str:
 def only_looks(commands: list[Words]) -> bool:
     """A probe's failure is its answer."""
     return all(words[0] in _LOOKING or "--version" in words for words in commands)
+
+
+def fails_by_its_input(words: Words) -> bool:
+    """A script under development, or a file tool given a wrong name: the command itself is sound."""
+    return words[0] in _FILE_TOOLS or (words[0] in _INTERPRETERS and words[1:2] != ("-m",))
 
 
 def cause_of(output: str) -> Cause | None:

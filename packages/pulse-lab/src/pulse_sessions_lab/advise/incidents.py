@@ -75,6 +75,8 @@ def _of_steps(view: View) -> Iterator[Incident]:
             if commands.only_looks(parsed) and (cause.kind != "program" or "--version" in line):
                 continue
             words = _culprit(parsed, cause)
+            if cause.kind == "error" and words and commands.fails_by_its_input(words):
+                continue
             subject = quote(commands.stem(words)) if words else ""
             if cause.kind == "program":
                 subject = cause.subject

@@ -50,14 +50,17 @@ HABITS = {
 _CAUSES = {
     "program": ("{0} is not found", "{0} is not on the PATH here; check what the project uses before you call it."),
     "module": (
-        "{0} cannot find the module {1}",
+        "The module {1} is missing, as in {0}",
         "{0} fails here when {1} cannot be imported; use the project's own environment and dependencies.",
     ),
     "target": (
         "{0} asks for a script that does not exist",
         "{0} fails here as {1} is not defined; see which ones are.",
     ),
-    "variable": ("{0} needs the variable {1}", "{0} needs {1} to be set; check that it is before you run it."),
+    "variable": (
+        "The variable {1} is not set, as in {0}",
+        "{0} needs {1} to be set; check that it is before you run it.",
+    ),
     "network": (
         "{0} cannot reach a service",
         "{0} needs a service that is often out of reach here; check that it is up first, and do not retry blindly.",

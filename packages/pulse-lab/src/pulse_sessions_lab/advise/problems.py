@@ -13,6 +13,8 @@ from pulse_sessions_lab.advise.incidents import Incident, Kind, event_key
 from pulse_sessions_lab.advise.lines import HABITS, describe
 
 _QUOTES = 3
+_NEEDS = ("module", "variable")
+"""One of these missing is one problem, whichever command runs into it."""
 
 
 @attrs.frozen
@@ -115,14 +117,18 @@ def _groups(found: list[Occurrence], min_sessions: int) -> Iterable[tuple[tuple[
     for each in found:
         incident = each.incident
         subject = leaders[incident.subject] if incident.kind == "correction" else incident.subject
+        if incident.cause in _NEEDS:
+            subject = ""
         # Whether a command works depends on the project; habits, corrections and the harness's rules do not.
         is_local = incident.kind == "command" or incident.cause == "permission"
         matched[incident.cause, subject, incident.detail, each.origin.project if is_local else None].append(each)
     merged = defaultdict[tuple[Incident, str], list[Occurrence]](list)
     for (cause, subject, detail, _), group in matched.items():
         if _sessions(group) >= min_sessions:
+            subject = subject or Counter(each.incident.subject for each in group).most_common(1)[0][0]
+            same_command = [each for each in group if each.incident.subject == subject]
             wording = Incident(group[0].incident.kind, cause, subject, "", 0, "", detail=detail)
-            merged[wording, _proven_substitute(group)] += group
+            merged[wording, _proven_substitute(same_command)] += group
     return merged.items()
 
 
