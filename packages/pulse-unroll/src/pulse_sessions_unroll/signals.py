@@ -1,0 +1,166 @@
+"""Slow steps, high cost and idle skills."""
+
+import functools
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from pulse_sessions import CannotLook, Detector, Finding, Registry, Step, View, resolve
+from pulse_sessions.loading import as_name, as_text
+
+_MODEL = "model"
+_WAITING_KINDS = ("ask", "poll", "delegate")
+_UNGUARDED_KINDS = ("read", "search")
+"""Harnesses seldom ask the user before these, so the time between two messages is the tool's own."""
+_EDGE = 2000
+_LONG_WORK = (
+    r"(?<![a-z])(?:(?:py|unit|c|vi|doc|next)?tests?|r?specs?|checks?|bench(?:marks?)?|(?:es|py)?lint|tox|nox|jest|mocha"
+    r"|phpunit|playwright|cypress|mypy|tsc|clippy|(?:re|ms|xcode)?build|compile|c?make|ninja|bazel|gradlew?|mvnw?|sbt"
+    r"|cargo|dotnet|gcc|g\+\+|clang|rustc|javac|webpack|vite|install|sync|ci|clone|pull|push|download|docker|podman"
+    r"|apt|brew|terraform|deploy|migrate|train|sleep|wait|watch)(?![a-z])"
+)
+_QUICK_PROGRAMS = r"\s*(?:ls|cat|head|tail|grep|rg|find|wc|stat)\s[^;&\n]*"
+_LONG_WORK_OUTPUT = (
+    r"\b\d{1,9} (?:passed|failed|passing|failing|tests?)\b|\btest result:|\btests?: |\bcompil(?:ing|ed)\b"
+    r"|\bbuil(?:ding|t|d (?:succe|fail|complete|finished))|\binstall(?:ing|ed)\b|\badded \d{1,9} packages"
+)
+
+
+class _Timed(NamedTuple):
+    position: int
+    duration_ms: float
+    what: str
+    step: Step | None = None
+
+
+def latency_regression(view: View, limit_ms: float, any_session: bool) -> Iterator[Finding]:
+    if not (view.session.recorded_trace or any_session):
+        return
+    if not (timed := list(_timed(view))):
+        raise CannotLook("the source records no timing")
+    slow = defaultdict[tuple[str, bool], list[_Timed]](list)
+    for each in timed:
+        if each.duration_ms > limit_ms and not (each.step and _takes_time_by_nature(each.step)):
+            may_be_a_build = each.step is not None and each.step.call.kind == "shell" and not _command(each.step)
+            slow[each.what, may_be_a_build].append(each)
+    for (what, may_be_a_build), steps in slow.items():
+        steps.sort(key=lambda each: -each.duration_ms)
+        longest = f"{steps[0].duration_ms / 1000:.1f} s"
+        label = (
+            f"A {what} call took {longest}" if len(steps) == 1 else f"{len(steps)} {what} calls took up to {longest}"
+        )
+        yield Finding(
+            label + ", running a command that was not recorded" * may_be_a_build,
+            tuple(each.position for each in steps),
+            tuple(_slow_evidence(view, each, limit_ms) for each in steps[:3]),
+            severity="info" if may_be_a_build else "warning",
+            strength=0 if may_be_a_build else 1 + (len(steps) - 1) / 4,
+            subject=what,
+        )
+
+
+def _timed(view: View) -> Iterator[_Timed]:
+    for position, message in enumerate(view.session.messages):
+        took = message.duration_ms
+        if took is None and message.role == "assistant":
+            took = _since_previous(view, position)
+        if took is not None and message.role in ("assistant", "system"):
+            yield _Timed(position, took, _MODEL)
+    for step in view.steps:
+        if step.result and step.result_position is not None:
+            took = step.result.duration_ms
+            if took is None and step.call.kind in _UNGUARDED_KINDS:
+                took = _since_previous(view, step.result_position)
+            if took is not None:
+                name = "tool" if step.call.name == "unknown" else step.call.name
+                yield _Timed(step.result_position, took, name, step)
+
+
+def _since_previous(view: View, position: int) -> float | None:
+    """Not for a trace, whose times say when a step was written down."""
+    if view.session.recorded_trace or not position:
+        return None
+    previous, message = view.session.messages[position - 1 : position + 1]
+    is_continued = previous.role in ("user", "tool") or bool(previous.calls and message.role == "tool")
+    if not (is_continued and previous.timestamp and message.timestamp):
+        return None
+    return (message.timestamp - previous.timestamp) * 1000
+
+
+def _takes_time_by_nature(step: Step) -> bool:
+    if step.call.kind in _WAITING_KINDS or (step.result and step.result.outcome in ("refused", "blocked")):
+        return True
+    if step.call.kind != "shell":
+        return step.call.kind == "other" and re.search(_LONG_WORK, step.call.name.lower()) is not None
+    command, output = _command(step)[:_EDGE].lower(), step.result.text if step.result else ""
+    if re.fullmatch(_QUICK_PROGRAMS, command) and "|" not in command:
+        return False
+    edges = f"{output[:_EDGE]}\n{output[-_EDGE:]}".lower()
+    return bool(re.search(_LONG_WORK, command) or re.search(_LONG_WORK_OUTPUT, edges))
+
+
+def _command(step: Step) -> str:
+    arguments = step.call.arguments
+    return next((as_text(arguments[key]) for key in ("command", "cmd", "code", "input") if arguments.get(key)), "")
+
+
+def _slow_evidence(view: View, timed: _Timed, limit_ms: float) -> str:
+    said = (
+        as_text(dict(timed.step.call.arguments) or None) if timed.step else view.session.messages[timed.position].text
+    )
+    return f"{timed.duration_ms:,.0f} ms, over the limit of {limit_ms:,.0f}" + (f": {said}" if said else "")
+
+
+def cost_anomaly(view: View, limit_usd: float, brainstorm_limit_usd: float, any_session: bool) -> Iterator[Finding]:
+    if not (view.session.recorded_trace or any_session):
+        return
+    if view.cost_usd is None:
+        raise CannotLook("the source records no cost")
+    limit = brainstorm_limit_usd if view.task_type == "brainstorm" else limit_usd
+    if view.cost_usd > limit:
+        tokens = sum(each.input_tokens + each.cache_read_tokens + each.output_tokens for each in view.session.usage)
+        yield Finding(
+            f"The session cost ${view.cost_usd:,.2f}, over the ${limit:,.2f} limit for a {view.task_type} task",
+            (),
+            (f"${view.cost_usd:,.4f} on {view.session.model}" + f" for {tokens:,} tokens" * bool(tokens),),
+        )
+
+
+def skill_deadweight(view: View) -> Iterator[Finding]:
+    loads = [step for step in view.steps if step.call.kind == "skill"]
+    if not (loads or view.session.skills):
+        return
+    last_work = max((step.position for step in view.steps if step.call.kind != "skill"), default=-1)
+    last_reply = max((at for at, each in enumerate(view.session.messages) if each.role == "assistant"), default=-1)
+    loaded_at: dict[str, int] = {}
+    for step in loads:
+        names = (as_name(step.call.arguments.get(key)) for key in ("skill", "name", "command"))
+        if (name := next(filter(None, names), None)) and step.result and step.result.outcome == "ok":
+            loaded_at.setdefault(name, step.position)
+    for name in view.session.skills or loaded_at:
+        # A skill that is listed without a call for it was there from the start.
+        position = loaded_at.get(name, 0)
+        if last_work < position < last_reply:
+            corrections = [each for each in view.derive(_corrections) if each.messages[0] > position][:1]
+            yield Finding(
+                f"Skill '{name}' was loaded, and no work followed" + " but a correction" * bool(corrections),
+                (position, *(each.messages[0] for each in corrections)),
+                (f"loaded {name}", *(text for each in corrections for text in each.evidence)),
+                severity="warning" if corrections else "info",
+                strength=len(corrections),
+                subject=name,
+            )
+
+
+def _corrections(view: View) -> list[Finding]:
+    """As the standard detector finds them. Saying no is part of a brainstorm."""
+    if view.task_type == "brainstorm" or not view.session.has_text:
+        return []
+    detector = _correction_detector()
+    return list(resolve(detector.detect)(view, **detector.thresholds))
+
+
+@functools.cache
+def _correction_detector() -> Detector:
+    return Registry.discover().detectors["user_correction"]

@@ -1,0 +1,116 @@
+import hashlib
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pulse_sessions import PulseError, load
+from pulse_sessions_unroll.artifacts import manifest
+
+KEY = "ghp_" + "a1B2" * 9
+
+
+@pytest.fixture
+def artifact(run, sample):
+    return Path(run("bundle", sample("a1"))[1]["artifact"])
+
+
+@pytest.fixture
+def original(sample, write):
+    """An artifact as hermes-pulse writes it."""
+
+    def make(pinned=None, **fields):
+        content = sample("c3").read_bytes()
+        write(content, "old/t.py")
+        write(json.dumps(pinned), "old/t.score.json")
+        fields = {"trace": "t.py", "sidecar": pinned and "t.score.json", "artifact_schema": 2} | fields
+        return write(
+            json.dumps({"sha256": hashlib.sha256(content).hexdigest()} | fields), "old/run-manifest.json"
+        ).parent
+
+    return make
+
+
+def checks(result):
+    code, report = result
+    return code, *(report[key] for key in ("loads", "hash_matches", "score_reproduces", "verdict"))
+
+
+def test_a_bundle_verifies_anywhere_and_names_no_local_path(run, artifact, sample, home):
+    assert next(artifact.glob("*.py")).read_bytes() == sample("a1").read_bytes()
+    assert not any(home.name in file.read_text() for file in artifact.iterdir())
+    assert checks(run("verify", artifact.rename("moved"))) == (0, True, True, True, "verified")
+
+
+@given(file=st.integers(0, 2), place=st.integers(0, 10**6), mask=st.integers(1, 255))
+def test_one_changed_byte_fails(run, artifact, file, place, mask):
+    path = sorted(artifact.iterdir())[file]
+    changed = bytearray(content := path.read_bytes())
+    changed[place % len(content)] ^= mask
+    path.write_bytes(changed)
+    code, report = run("verify", artifact)
+    path.write_bytes(content)
+    assert (code, report["hash_matches"]) == (1, False)
+
+
+def test_a_forged_score_with_fresh_hashes_is_tampering(run, artifact):
+    trace, sidecar, listing = sorted(artifact.iterdir())
+    sidecar.write_text(json.dumps(json.loads(sidecar.read_text()) | {"score": 100}))
+    listing.write_bytes(manifest.write(trace.name, trace.read_bytes(), sidecar.read_bytes(), {}))
+    assert checks(run("verify", artifact)) == (1, True, True, False, "tampered")
+
+
+def test_other_settings_are_not_tampering(run, sample, artifact, monkeypatch):
+    monkeypatch.setenv("PULSE_SIGNALS_LATENCY_REGRESSION_PENALTY", "30")
+    assert run("verify", artifact)[0] == 0
+    tuned = run("bundle", sample("a1"), "--out", "tuned")[1]["artifact"]
+    monkeypatch.delenv("PULSE_SIGNALS_LATENCY_REGRESSION_PENALTY")
+    assert checks(run("verify", tuned)) == (1, True, True, False, "different-engine")
+
+
+def test_artifacts_of_hermes_pulse_are_read(run, original):
+    assert checks(run("verify", original({"score": 100, "penalty": 0}))) == (0, True, True, True, "verified")
+    assert checks(run("verify", original({"score": 88, "penalty": 12}))) == (1, True, True, False, "different-engine")
+    assert checks(run("verify", original())) == (0, True, True, None, "verified")
+
+
+def test_version_1_still_opens(run, home):
+    report = run("verify", shutil.copytree(Path(__file__).parent / "data" / "v1.artifact", home / "v1"))[1]
+    assert (report["loads"], report["hash_matches"], report["pinned_score"]) == (True, True, 90)
+
+
+def test_no_path_leads_out(run, original, sample, home):
+    outside = sample("c3")
+    (original() / "link.py").symlink_to(outside)
+    for name in (f"../corpus/{outside.name}", str(outside), "link.py", "..", "a\0b", "..\\t.py"):
+        assert checks(run("verify", original(trace=name))) == (1, False, False, False, "unreadable")
+        assert run("verify", original(sidecar=name))[1]["verdict"] == "unreadable"
+
+
+def test_a_newer_artifact_is_refused(run, original):
+    assert "newer Pulse" in run("verify", original(artifact_schema=3))[1]["problems"][0]
+
+
+def test_credentials_are_replaced_and_the_receipt_says_so(run, trace_text, write):
+    call = ("login", {"password": "hunter2hunter2"}, f'{{"note": "first\\n{KEY}"}}')
+    trace = write(trace_text((f"Use\n{KEY} and mail ann@example.org", call, "Sent to [REDACTED:email].")))
+    receipt = run("bundle", trace)[1]["redaction_receipt"]
+    assert receipt["replaced"] == {"github_token": 2, "assigned_secret": 1}
+    assert (receipt["remaining"], receipt["marks_from_capture"]) == ({"email": 1}, 1)
+    bundled = "".join(file.read_text() for file in Path("trace.artifact").iterdir())
+    assert (KEY in bundled, "hunter2" in bundled, KEY in trace.read_text()) == (False, False, True)
+    assert (
+        load("trace.artifact/trace.py")[0].messages[0].text == "Use\n[REDACTED:github_token] and mail ann@example.org"
+    )
+    assert run("verify", "trace.artifact")[0] == run("replay", "--corpus", "trace.artifact")[0] == 0
+
+
+def test_an_artifact_is_never_overwritten(run, artifact, sample):
+    trace = sample("a1")
+    assert run("bundle", trace)[0] == 0
+    trace.write_text(trace.read_text() + "# more\n")
+    with pytest.raises(PulseError, match="exists and differs"):
+        run("bundle", trace)
+    assert run("verify", artifact)[0] == 0
