@@ -74,7 +74,7 @@ class Engine:
         view = session if isinstance(session, View) else self.view(session)
         metrics = measure(view)
         failed = {f"plugin {name}": quote(reason) for name, reason in self.registry.failures.items()}
-        if not is_scorable(metrics):
+        if not is_scorable(metrics, recorded_trace=view.session.recorded_trace):
             return _unscored(view, metrics, EngineReport(self.fingerprint, failed=failed))
         signals: list[Signal] = []
         skipped = {}

@@ -32,6 +32,8 @@ def measure(view: View) -> Metrics:
     )
 
 
-def is_scorable(metrics: Metrics) -> bool:
+def is_scorable(metrics: Metrics, *, recorded_trace: bool) -> bool:
+    if recorded_trace:  # Its timing and cost can be judged from one response.
+        return metrics.agent_turns > 0
     has_substance = metrics.user_turns >= 3 or metrics.agent_turns >= 3 or metrics.tool_call_count > 0
     return metrics.total_turns >= 5 and has_substance
