@@ -41,14 +41,23 @@ def test_an_empty_side_never_passes(lab, folder, empty):
     assert "has no scored session" in ElementTree.fromstring(result.out).find(".//failure").get("message")
 
 
-def test_a_missing_task_is_reported_not_scored(lab, folder):
-    folder("main/code", [100], coding=True), folder("pr", [100])
+def test_a_missing_task_is_reported_not_scored(lab, folder, record, write):
+    write("main/code.jsonl", record("code", coding=True)), folder("pr", [100])
     assert "no task type in common" in lab(*GATE).out
     folder("main/chat", [100])
     result = lab(*GATE, "--json")
     assert (result.code, result.json["warnings"]) == (0, ["the candidate has no coding session"])
     assert (result.json["tasks"][1]["status"], result.json["tasks"][1]["delta"]) == ("missing", None)
     assert lab(*GATE, "--strict").code == 1
+
+
+@pytest.mark.parametrize("options", [(), ("--task", "coding")])
+def test_a_run_that_refuses_to_code_does_not_escape_as_chat(lab, folder, options):
+    folder("main", [100] * 4, coding=True), folder("pr/coded", [100], coding=True), folder("pr/talked", [60] * 3)
+    result = lab(*GATE, *options, "--json")
+    (task,) = result.json["tasks"]
+    assert (result.code, task["task"], task["delta"], task["retyped"]) == (1, "coding", -30, 3)
+    assert "Includes 3 runs of another type" in lab(*GATE, *options).out
 
 
 def test_runs_that_die_early_are_a_warning(lab, folder):

@@ -10,7 +10,7 @@ from pulse_sessions.storage import write_atomic
 
 from pulse_sessions_lab.changes import reports
 from pulse_sessions_lab.changes.judgement import judge
-from pulse_sessions_lab.changes.sides import read_side
+from pulse_sessions_lab.changes.sides import of_tasks, read_side, typed_as_in
 from pulse_sessions_lab.options import PATH, seed_option
 
 _STDOUT = "-"
@@ -45,7 +45,9 @@ def gate(
         raise click.BadParameter("it must be from 0 to 100", param_hint="--tolerance")
     if as_json + (markdown == _STDOUT) + (junit == _STDOUT) > 1:
         raise click.UsageError("Only one of --json, --markdown and --junit can print; give the others a file.")
-    result = judge(read_side(baseline, filters), read_side(candidate, filters), tolerance, seed, strict=strict)
+    before, after = (read_side(path, attrs.evolve(filters, tasks=())) for path in (baseline, candidate))
+    after = of_tasks(typed_as_in(before, after), filters.tasks)
+    result = judge(of_tasks(before, filters.tasks), after, tolerance, seed, strict=strict)
     for destination, render in ((markdown, reports.as_markdown), (junit, reports.as_junit)):
         if destination == _STDOUT:
             click.echo(render(result).encode(), nl=False)

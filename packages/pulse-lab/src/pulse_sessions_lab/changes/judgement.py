@@ -34,6 +34,8 @@ class TaskResult:
     paired_prompts: int = 0
     signals_rose: tuple[SignalChange, ...] = ()
     worst: Example | None = None
+    retyped: int = 0
+    """Runs of the candidate that look like another task type, and count here because their prompt does."""
 
 
 @attrs.frozen
@@ -100,4 +102,5 @@ def _task(name: str, before: Sequence[Member], after: Sequence[Member], toleranc
             shown_path(after[0].file),
             next((s.label for s in worst.signals), None),
         ),
+        retyped=sum(member.analysis.metrics.task_type != name for member in after),
     )

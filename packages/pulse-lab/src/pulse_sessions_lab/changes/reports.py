@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 from rich.text import Text
 
 from pulse_sessions_lab.changes.judgement import GateResult, TaskResult
-from pulse_sessions_lab.display import UNKNOWN, figure, print_table, say, span
+from pulse_sessions_lab.display import UNKNOWN, counted, figure, print_table, say, span
 from pulse_sessions_lab.stats.summary import Summary
 
 _HEADINGS = ("Task", ">Baseline (n)", ">Candidate (n)", ">Delta", ">95% interval", "Result")
@@ -102,6 +102,8 @@ def _details(task: TaskResult, tolerance: float) -> Iterator[str]:
     for signal in task.signals_rose[:_SIGNALS_SHOWN]:
         cost = f", {-signal.points:+.1f} points" * (signal.points >= 0.05)
         yield f"{signal.name} rose: {signal.before:.0%} to {signal.after:.0%} of sessions{cost}"
+    if task.retyped:
+        yield f"Includes {counted(task.retyped, 'run')} of another type, whose prompt is {task.task} in the baseline."
     if task.status == "fail" and (worst := task.worst):
         problem = f": {worst.problem}" if worst.problem else ""
         yield f"Worst is {worst.session_id} ({worst.score}) in {worst.path}{problem}"

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import attrs
+from pulse_sessions import TaskType
 from pulse_sessions.scanning import Filters
 
 from pulse_sessions_lab.corpus.reader import Member, read_corpus, with_roots
@@ -43,6 +44,34 @@ def read_side(path: Path, filters: Filters) -> Side:
     ]
     scored = tuple(member for member in whole if member.analysis.score is not None)
     return Side(scored, tuple(member for member in whole if member.analysis.score is None), corpus.problems)
+
+
+def typed_as_in(baseline: Side, candidate: Side) -> Side:
+    """The candidate, with each run under a task type that its first prompt has in the baseline.
+
+    The type is guessed from what the agent did. A run that refuses to code would be chat, and escape the comparison.
+    """
+    types: dict[str | None, Counter[TaskType]] = defaultdict(Counter)
+    for member in baseline.scored:
+        if member.analysis.prompt_hash:
+            types[member.analysis.prompt_hash][member.analysis.task_type] += 1
+
+    def typed(member: Member) -> Member:
+        known = types.get(member.analysis.prompt_hash)
+        if not known or member.analysis.task_type in known:
+            return member
+        return attrs.evolve(member, analysis=attrs.evolve(member.analysis, task_type=known.most_common(1)[0][0]))
+
+    return Side(tuple(map(typed, candidate.scored)), tuple(map(typed, candidate.unscored)), candidate.problems)
+
+
+def of_tasks(side: Side, tasks: Sequence[str]) -> Side:
+    """The whole side when no task type is named."""
+    scored, unscored = (
+        tuple(member for member in members if not tasks or member.analysis.task_type in tasks)
+        for members in (side.scored, side.unscored)
+    )
+    return Side(scored, unscored, side.problems)
 
 
 def runs_of(members: Iterable[Member]) -> list[Run]:
