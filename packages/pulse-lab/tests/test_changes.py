@@ -46,7 +46,7 @@ def test_a_missing_task_is_reported_not_scored(lab, folder, record, write):
     assert "no task type in common" in lab(*GATE).out
     folder("main/chat", [100])
     result = lab(*GATE, "--json")
-    assert (result.code, result.json["warnings"]) == (0, ["the candidate has no coding session"])
+    assert (result.code, result.json["warnings"][0]) == (0, "the candidate has no coding session")
     assert (result.json["tasks"][1]["status"], result.json["tasks"][1]["delta"]) == ("missing", None)
     assert lab(*GATE, "--strict").code == 1
 
@@ -60,9 +60,30 @@ def test_a_run_that_refuses_to_code_does_not_escape_as_chat(lab, folder, options
     assert "Includes 3 runs of another type" in lab(*GATE, *options).out
 
 
-def test_runs_that_die_early_are_a_warning(lab, folder):
-    folder("main", [100] * 3), folder("pr/whole", [100]), folder("pr/dead", [100] * 2, turns=1)
-    assert "too short to score: 2 in the candidate" in lab(*GATE).out
+@pytest.mark.parametrize(("whole", "dead", "code"), [(3, 1, 0), (2, 2, 0), (1, 3, 1), (4, 9, 0)])
+def test_runs_that_die_early_warn_and_fail_when_few_survive(lab, folder, whole, dead, code):
+    folder("main", [100] * 4), folder("pr/whole", [100] * whole), folder("pr/dead", [100] * dead, turns=1)
+    result = lab(*GATE)
+    assert f"too short to score: {dead} of {whole + dead} in the candidate, 0 of 4 in the baseline" in result.out
+    assert result.code == code
+
+
+def test_prompts_that_the_candidate_never_ran_are_a_warning(lab, folder):
+    folder("main", [100] * 8), folder("pr", [100] * 2)
+    assert lab(*GATE, "--json").json["warnings"] == ["the candidate has no run of 6 of the baseline's 8 prompts"]
+    assert lab(*GATE, "--strict").code == 1
+
+
+@pytest.mark.parametrize(("score", "code"), [(95, 0), (94, 1)])
+def test_a_poor_new_task_type_is_a_warning(lab, folder, record, write, score, code):
+    folder("main", [100] * 3, coding=True), folder("pr", [100] * 3, coding=True)
+    write("pr/other.jsonl", record("other", score))
+    assert (lab(*GATE).code, lab(*GATE, "--strict").code) == (0, code)
+
+
+def test_a_baseline_that_holds_the_candidate_is_a_warning(lab, folder):
+    folder("runs/main", [100] * 2), folder("runs/pr", [90] * 2)
+    assert "share 2 sessions" in lab("gate", "--baseline", "runs", "--candidate", "runs/pr").out
 
 
 def test_a_run_that_just_ended_is_judged_as_over(real_lab, folder, monkeypatch):

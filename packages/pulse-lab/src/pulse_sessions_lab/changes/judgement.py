@@ -1,6 +1,6 @@
 """Decides whether a candidate passes the gate."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 import attrs
@@ -58,12 +58,15 @@ def judge(baseline: Side, candidate: Side, tolerance: float, seed: int, *, stric
     doubts = [
         *(f"the candidate has no {t.task} session" for t in tasks if t.status == "missing" and candidate.scored),
         *(f"reading the {name} met {counted(s.problems, 'problem')}" for name, s in sides.items() if s.problems),
+        *_blind_spots(baseline, candidate, tasks, tolerance),
         *filter(None, [mixed_engines((*baseline.scored, *candidate.scored))]),
     ]
-    if _unscored_share(candidate) > _unscored_share(baseline):
-        doubts.append(
-            f"more runs are too short to score: {len(candidate.unscored)} in the candidate, "
-            f"{len(baseline.unscored)} in the baseline"
+    if _scored_share(candidate) < _scored_share(baseline):
+        # A mean over the few runs that survived says nothing about the change.
+        mostly_died = 2 * _scored_share(candidate) < _scored_share(baseline)
+        (errors if mostly_died and 2 * len(candidate.scored) < len(baseline.scored) else doubts).append(
+            f"more runs are too short to score: {len(candidate.unscored):,} of {len(candidate.runs):,} in the "
+            f"candidate, {len(baseline.unscored):,} of {len(baseline.runs):,} in the baseline"
         )
     if strict:
         errors, doubts = errors + doubts, []
@@ -75,8 +78,22 @@ def _of(task: str, side: Side) -> list[Member]:
     return [member for member in side.scored if member.analysis.task_type == task]
 
 
-def _unscored_share(side: Side) -> float:
-    return len(side.unscored) / max(1, len(side.unscored) + len(side.scored))
+def _scored_share(side: Side) -> float:
+    return len(side.scored) / len(side.runs) if side.runs else 1
+
+
+def _blind_spots(baseline: Side, candidate: Side, tasks: Sequence[TaskResult], tolerance: float) -> Iterator[str]:
+    """Ways in which the candidate can be worse while no task's mean drops."""
+    before, after = ({m.analysis.prompt_hash for m in side.runs} - {None} for side in (baseline, candidate))
+    if (absent := before - after) and 2 * len(before & after) > len(after):
+        yield f"the candidate has no run of {len(absent):,} of the baseline's {counted(len(before), 'prompt')}"
+    lowest = min((task.baseline.mean for task in tasks if task.baseline.mean is not None), default=0)
+    for task in tasks:
+        if task.status == "new" and (mean := task.candidate.mean) is not None and mean < lowest - tolerance:
+            yield f"only the candidate has {task.task} sessions, and their mean of {mean:.1f} is below the baseline's"
+    old, new = ({(m.file.resolve(), m.analysis.session_id) for m in side.runs} for side in (baseline, candidate))
+    if both := old & new:
+        yield f"the baseline and the candidate share {counted(len(both), 'session')}; are the folders the right ones?"
 
 
 def _task(name: str, before: Sequence[Member], after: Sequence[Member], tolerance: float, seed: int) -> TaskResult:

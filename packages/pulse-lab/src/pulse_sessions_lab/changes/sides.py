@@ -19,6 +19,10 @@ class Side:
     unscored: tuple[Member, ...]
     problems: int
 
+    @property
+    def runs(self) -> tuple[Member, ...]:
+        return (*self.scored, *self.unscored)
+
 
 @attrs.frozen
 class SignalChange:
