@@ -155,3 +155,8 @@ def test_a_judge_adds_signals_and_removes_none():
 def test_tags_and_skills_are_redacted():
     analysis = engine().analyse(chat(*TALK, tags=("sk-live0123456789abcdefgh",), skills=("tidy\x1b[2J",)))
     assert (analysis.tags, analysis.skills) == (("[REDACTED:api_key]",), ("tidy",))
+
+
+def test_the_title_passes_over_a_bare_command():
+    assert engine().analyse(chat(user("/mode"), *TALK)).title == "Look at a.py"
+    assert engine().analyse(chat(user("/init"))).title == "/init"

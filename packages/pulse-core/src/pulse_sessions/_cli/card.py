@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING
@@ -30,7 +31,7 @@ def card_text(analysis: Analysis, width: int = WIDTH) -> str:
 
     text = io.StringIO()
     _draw(analysis, Console(file=text, width=width, color_system=None, force_terminal=False, markup=False, emoji=False))
-    return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
+    return text.getvalue().rstrip()
 
 
 def counted(count: int, noun: str) -> str:
@@ -43,13 +44,20 @@ def money(dollars: float) -> str:
 
 def short_id(session_id: str) -> str:
     """Enough of a long random id to pass to `--session`."""
-    is_random = len(session_id) > 24 and not session_id.strip("0123456789abcdef-")
+    is_random = len(session_id) > 20 and not session_id.removeprefix("agent-").strip("0123456789abcdef-")
     return quote(session_id[:13] if is_random else session_id, 60)
 
 
 def _draw(analysis: Analysis, output: "Console") -> None:
+    from rich.text import Text
+
+    options = output.options.update_width(min(output.width, WIDTH))
     for part in _parts(analysis):
-        output.print(part, width=min(output.width, WIDTH), highlight=False)
+        for segments in output.render_lines(part, options, pad=False):
+            # Tables pad their cells, and padding would follow the card into a paste.
+            line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
+            line.rstrip()
+            output.print(line, soft_wrap=True)
 
 
 def _parts(analysis: Analysis) -> "Iterator[RenderableType]":
@@ -83,7 +91,7 @@ def _facts(analysis: Analysis) -> Iterator[tuple[str, str]]:
     if analysis.title:
         yield "Task", quote(analysis.title, WIDTH - 9)
     when = analysis.ended_at and f"{datetime.fromtimestamp(analysis.ended_at):%Y-%m-%d %H:%M}"
-    model = analysis.model != "unknown" and quote(analysis.model, 40)
+    model = analysis.model != "unknown" and quote(re.sub(r"-20\d{6}$", "", analysis.model), 40)
     yield "Session", _joined(short_id(analysis.session_id), quote(analysis.harness, 20), model, when)
     failed = f" ({metrics.tool_error_count} failed)" if metrics.tool_error_count else ""
     calls = metrics.tool_call_count > 0 and counted(metrics.tool_call_count, "tool call") + failed
@@ -113,9 +121,10 @@ def _signal_group(signals: Sequence[Signal]) -> "Iterator[RenderableType]":
     cost = f"-{points:.0f}" if points >= 1 else f"-{points:.1f}" if points else ""
     heading.add_row(Text.assemble((f"{mark} {quote(first.name)}", style), (f"  {about}", "dim")), Text(cost, style))
     yield heading
-    for signal in signals[:_FINDINGS_PER_SIGNAL]:
+    for number, signal in enumerate(signals[:_FINDINGS_PER_SIGNAL]):
         yield _hanging("  ", Text.assemble(quote(signal.label), (_positions(signal.messages), "dim")), "", "")
-        for evidence in signal.evidence:
+        # Only a warning's first finding gets every quote, so that a bad session still reads at a glance.
+        for evidence in signal.evidence[: 1 if number or signal.severity == "info" else None]:
             yield _hanging("  │ ", quote(evidence, 2 * (WIDTH - 12)), "dim", "italic")
     if len(signals) > _FINDINGS_PER_SIGNAL:
         yield Text(f"  and {len(signals) - _FINDINGS_PER_SIGNAL} more like it (--json has them all)", "dim")
@@ -126,7 +135,7 @@ def _signal_group(signals: Sequence[Signal]) -> "Iterator[RenderableType]":
 def _notes(analysis: Analysis) -> Iterator[str]:
     if analysis.score is None:
         yield "A score needs 5 messages, with 3 prompts, 3 agent messages or a tool call."
-    elif not analysis.signals:
+    elif not analysis.penalty and analysis.turning_point is None:
         yield "No problems found."
     if summary := analysis.details.get("deep", {}).get("summary"):
         yield quote(str(summary), 600)

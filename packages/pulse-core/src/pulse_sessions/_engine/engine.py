@@ -138,7 +138,9 @@ def _has(need: Need, view: View) -> bool:
 
 def _unscored(view: View, metrics: Metrics, report: EngineReport) -> Analysis:
     session = view.session
-    request = next((m.text for m in session.messages if m.text and (m.role == "user" or m.event == "delegation")), "")
+    asked = [m.text for m in session.messages if m.text and (m.role == "user" or m.event == "delegation")]
+    # A bare slash command says little about the task.
+    request = next((text for text in asked if not text.startswith("/") or " " in text), asked[0] if asked else "")
     words = " ".join(request.split()).encode("utf-8", "replace")
     return Analysis(
         session_id=session.id,

@@ -157,10 +157,10 @@ def _print_list(analyses: list[Analysis], totals: Totals) -> None:
 
 
 def _cells(analysis: Analysis) -> dict[str, str]:
-    loud = dict.fromkeys(signal.name for signal in analysis.signals if signal.severity != "info")
+    names = dict.fromkeys(signal.name for signal in analysis.signals if signal.penalty)
     return {
         "Session": short_id(analysis.session_id),
         "Date": f"{datetime.fromtimestamp(analysis.ended_at):%Y-%m-%d}" if analysis.ended_at else "",
         "Project": quote(PureWindowsPath(analysis.project or "").name),
-        "Main problems": ", ".join(loud) if analysis.score is not None else "too short to score",
+        "Main problems": ", ".join(names) if analysis.score is not None else "too short to score",
     }
