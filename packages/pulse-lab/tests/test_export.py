@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pulse_sessions import Message
 from pulse_sessions.testing import agent, chat, shell, tool, user
-from pulse_sessions_lab.redaction import redacted
+from pulse_sessions.text import redact_session
 
 KEY = "sk-" + "live4TestOnly9" * 3
 PASSWORD = "tr0ub4dor-x9"
@@ -147,19 +147,19 @@ PIECES = st.sampled_from(
 
 @given(st.lists(PIECES, max_size=5), st.sampled_from([" ", "\n", " \\n", " \x1b[0m"]))
 def test_redacting_twice_changes_nothing_more(pieces, separator):
-    once = redacted(chat(user(separator.join(pieces))), personal=True)
-    assert redacted(once, personal=True) == once
+    once = redact_session(chat(user(separator.join(pieces))), personal=True)
+    assert redact_session(once, personal=True) == once
     assert not any(secret in once.messages[0].text for secret in (KEY, PASSWORD, "jo@", "a" * 32))
 
 
 def test_deeply_nested_arguments_are_redacted_too():
     nested = json.loads("[" * 600 + f'"{KEY}"' + "]" * 600)
-    (call,) = redacted(chat(tool("run", None, value=nested)), personal=True).messages[0].calls
+    (call,) = redact_session(chat(tool("run", None, value=nested)), personal=True).messages[0].calls
     assert "[REDACTED:api_key]" in json.dumps(call.arguments)
 
 
 def test_different_values_stay_different():
-    session = redacted(chat(*(shell(f"git show {digit * 40}") for digit in "121")), personal=True)
+    session = redact_session(chat(*(shell(f"git show {digit * 40}") for digit in "121")), personal=True)
     first, second, third = (message.calls[0].arguments for message in session.messages[::2])
     assert first == third != second
 

@@ -16,12 +16,12 @@ from pulse_sessions.cli import app, notice
 from pulse_sessions.loading import Source
 from pulse_sessions.scanning import Filters
 from pulse_sessions.storage import write_atomic
-from pulse_sessions.text import decode_text
+from pulse_sessions.text import decode_text, redact_session
 
 from pulse_sessions_lab import documents
 from pulse_sessions_lab.corpus import sidecars
 from pulse_sessions_lab.corpus.reader import Member, read_corpus, with_sessions, worst_first
-from pulse_sessions_lab.redaction import has_credentials, redacted
+from pulse_sessions_lab.redaction import has_credentials
 from pulse_sessions_lab.snapshots.codec import write_snapshot
 
 _LARGEST_COPY = 256 << 20
@@ -68,13 +68,13 @@ def _copies(held: Sequence[Member], sources: Iterable[Member]) -> Iterator[Path]
     """Files of the gym that hold one session, all of which a source still has."""
     per_file, ids = Counter(member.file for member in held), {member.analysis.session_id for member in held}
     originals = [
-        redacted(session, personal=False)
+        redact_session(session, personal=False)
         for _, session in with_sessions(member for member in sources if member.analysis.session_id in ids)
         if session
     ]
     wanted = {session.id for session in originals}
     for member, session in with_sessions(m for m in held if per_file[m.file] == 1 and m.analysis.session_id in wanted):
-        words = _words(redacted(session, personal=False)) if session else None
+        words = _words(redact_session(session, personal=False)) if session else None
         if words and any(o.id == member.analysis.session_id and _words(o)[: len(words)] == words for o in originals):
             yield member.file
 
@@ -87,7 +87,7 @@ def _store(member: Member, session: Session, out: Path, replaceable: set[Path]) 
     """The file as it is, which keeps a trace replayable, unless that would bring a secret or other sessions along."""
     target = out / member.file.name
     is_free = not target.exists() and not sidecars.sidecar_of(target).exists()
-    clean = redacted(session, personal=False)
+    clean = redact_session(session, personal=False)
     content = _standalone(member.file, session) if _words(clean) == _words(session) else None
     if content and (is_free or target.resolve() in {file.resolve() for file in replaceable}):
         write_atomic(target, content)

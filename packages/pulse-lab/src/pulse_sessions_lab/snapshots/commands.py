@@ -13,13 +13,12 @@ import click
 from pulse_sessions import PulseError, __version__
 from pulse_sessions.cli import app, filter_options, json_option, notice, print_json
 from pulse_sessions.scanning import Filters
-from pulse_sessions.text import quote
+from pulse_sessions.text import quote, redact_session
 
 from pulse_sessions_lab import documents
 from pulse_sessions_lab.corpus.reader import Member, read_corpus, read_members, with_sessions
 from pulse_sessions_lab.display import counted, print_table, say
 from pulse_sessions_lab.options import PATH, refuse_harness_folder
-from pulse_sessions_lab.redaction import redacted
 from pulse_sessions_lab.snapshots import selection
 from pulse_sessions_lab.snapshots.codec import write_snapshot
 from pulse_sessions_lab.snapshots.index import INDEX_NAME, write_index
@@ -62,7 +61,7 @@ def export(
         if session is None:
             counts["without_transcript"] += 1
         else:
-            _, is_new = write_snapshot(out, redacted(session, personal=True), member.analysis.task_type)
+            _, is_new = write_snapshot(out, redact_session(session, personal=True), member.analysis.task_type)
             counts["written" if is_new else "unchanged"] += 1
     if counts["without_transcript"] == counts.total():
         raise PulseError("found only sidecars, which hold no conversation")

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import attrs
 from pulse_sessions import Analysis, Engine, Message, Session, resolve
+from pulse_sessions.text import redact_session
 
 from pulse_sessions_lab.corpus.reader import Member, with_sessions
-from pulse_sessions_lab.redaction import redacted
 from pulse_sessions_lab.training import conversation
 
 _CORRECTION = "user_correction"
@@ -35,7 +35,7 @@ def mine(members: Iterable[Member], engine: Engine, min_score: float) -> Iterato
         if session is None or not session.has_text:
             yield Yield(analysis, dropped_as="no_text")
             continue
-        messages = redacted(session, personal=True).messages
+        messages = redact_session(session, personal=True).messages
         example = conversation.up_to_last_reply(conversation.trainable(messages))
         is_whole = any(message.role == "user" for message in example) and conversation.last_words(example)
         reason = _unfit(analysis, min_score) or (None if is_whole else "no_text")
