@@ -1,0 +1,30 @@
+"""Registers `pulse wake`, the scorers hook and the standard scorers."""
+
+from typing import Any
+
+from pulse_sessions import Command, hookimpl
+
+_PACKAGE = "pulse_sessions_wake"
+
+
+@hookimpl
+def pulse_commands() -> list[Command]:
+    summary = "Wake an agent only when something relevant has happened."
+    return [Command(name="wake", help=summary, command=f"{_PACKAGE}._cli.group:wake")]
+
+
+@hookimpl
+def pulse_addhooks(manager: Any) -> None:
+    from pulse_sessions_wake import _hookspecs
+
+    manager.add_hookspecs(_hookspecs)
+
+
+@hookimpl
+def pulse_wake_scorers() -> list[Any]:
+    from pulse_sessions_wake._limbic.scorer import WakeScorer
+
+    return [
+        WakeScorer(name="logistic", create=f"{_PACKAGE}._limbic.logistic:Logistic"),
+        WakeScorer(name="lstm", create=f"{_PACKAGE}._limbic.lstm:Lstm"),
+    ]
