@@ -16,7 +16,7 @@ Prior = tuple[float, float]
 """A weight's mean and variance, in log-odds."""
 
 LISTING_PRIORS: dict[Listing, Prior] = {"relevant": (0.5, 2.0), "unlisted": (-1.5, 2.0), "irrelevant": (-6.0, 2.0)}
-VARIANCES = {"word": 8.0, "kind": 1.0, "detail": 0.15, "hours": 0.3, "days": 1.0, "active": 2.0, "after": 1.0}
+VARIANCES = {"word": 8.0, "kind": 1.0, "detail": 0.1, "hours": 0.3, "days": 1.0, "active": 2.0, "after": 1.0}
 _RECENT_MINUTES = (2, 5, 10, 30)
 _MAX_WORDS = 12
 _WORD = re.compile(r"[^\W\d_]+")

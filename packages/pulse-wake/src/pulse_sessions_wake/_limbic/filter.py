@@ -18,7 +18,7 @@ WINDOW_SIZE = 10
 WARM_UP_LABELS = 60
 NEAR_MISS_CHANCE = 0.06
 """The chance of a trial wake just under the threshold. It falls with the odds, to the floors below."""
-TRIAL_FLOORS = {"relevant": 0.05, "unlisted": 0.015, "irrelevant": 0.002}
+TRIAL_FLOORS = {"relevant": 0.05, "unlisted": 0.01, "irrelevant": 0.002}
 SILENT_INTERVALS = {"relevant": 2, "unlisted": 3, "irrelevant": 7}
 
 

@@ -14,8 +14,8 @@ from pulse_sessions_wake._model.fingerprint import USUAL_THRESHOLD, Fingerprint
 
 CAPACITY = 512
 WRONG_LABELS = 0.05
-WORTH_A_WAKE = 0.35
-"""The chance of being useful that scores 0.65: a miss is taken to cost about two idle wakes."""
+WORTH_A_WAKE = 0.4
+"""The chance of being useful that scores 0.65: a miss is taken to cost half as much again as an idle wake."""
 DRIFT = 0.0003
 """The share of its prior variance that each weight regains with each label, so that habits may change."""
 _NODES = np.linspace(-5, 5, 81)
