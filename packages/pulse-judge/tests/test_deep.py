@@ -231,3 +231,21 @@ def test_a_damaged_store_is_left_alone_and_nothing_is_sent(deep, server):
     result = deep()
     assert (result.code, "damaged" in result.err, server.requests) == (1, True, [])
     assert (data_folder() / "judge.db").read_bytes() == Path(__file__).read_bytes()
+
+
+def test_a_password_known_only_from_elsewhere_never_leaves(cli, server, reply, home):
+    arguments = {"argv": ["mysql", "--password", "Tr0ub4dorXyz"], "env": {"DB_PASSWORD": "correct horse battery"}}
+    call = {"id": "1", "function": {"name": "run", "arguments": json.dumps(arguments)}}
+    messages = [
+        {"role": "user", "content": "Log in with password=Hunter2Zebra9 please."},
+        {"role": "assistant", "content": "Trying Hunter2Zebra9 now.", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "1", "content": "Welcome."},
+        {"role": "assistant", "content": "That worked."},
+        {"role": "user", "content": "Good."},
+    ]
+    (home / "login.json").write_text(json.dumps(messages))
+    server.answers = [reply()]
+    cli("--file", "login.json", "--deep")
+    sent = json.dumps(server.requests)
+    assert "Trying [REDACTED:assigned_secret] now." in sent
+    assert [word for word in ("Hunter2", "Tr0ub4dor", "horse") if word in sent] == []

@@ -118,7 +118,7 @@ def _check_labels(labels: Labels, members: Sequence[Member]) -> None:
 
 
 def _preview(run: Run, members: Sequence[Member], as_json: bool) -> None:
-    previews = [{"session_id": member.session.id, **run.preview(member.session, _BLIND)} for member in members]
+    previews = [{"session_id": quote(member.session.id), **run.preview(member.session, _BLIND)} for member in members]
     if as_json:
         print_json({"judge": run.identity, "sessions": previews})
     else:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import attrs
 from pulse_sessions import Session, Signal
+from pulse_sessions.text import redact_session
 
 from pulse_sessions_judge.judging.excerpt import Excerpt, choose, clean
 from pulse_sessions_judge.judging.rubric import INSTRUCTIONS, QUESTIONS
@@ -58,7 +59,9 @@ def build(session: Session, ask: Ask, limit: int = PROMPT_CHARS, key: str | None
     closing = _closing(ask, session.running)
     room = limit - len(INSTRUCTIONS) - len(_fenced(disputes, closing))
     message_chars = max(MESSAGE_CHARS, MESSAGE_CHARS * limit // PROMPT_CHARS)
-    excerpt = choose(session.messages, (*ask.disputes, *ask.focus), room=room, message_chars=message_chars, key=key)
+    # Whole, since a password may be recognisable only from an argument's name, or from a message that is left out.
+    messages = redact_session(session, personal=True).messages
+    excerpt = choose(messages, (*ask.disputes, *ask.focus), room=room, message_chars=message_chars, key=key)
     return Prompt(_fenced(f"{excerpt}{disputes}", closing), excerpt)
 
 

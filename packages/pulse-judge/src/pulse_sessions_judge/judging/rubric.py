@@ -88,7 +88,7 @@ Otherwise penalty is 0 and evidence is [].
 Reply with one JSON object and nothing else:
 {{"prompt_version":"{REPLY_VERSION}","verdicts":[{{"signal":"...","evidence":["..."],"finding":"...","penalty":0}}]}}"""
 
-_REVISION = 1
+_REVISION = 2
 """Raise it when excerpts are chosen or replies are read differently. New wording changes the version by itself."""
 PROMPT_VERSION = f"{REPLY_VERSION}-{hashlib.sha256(f'{_REVISION}{INSTRUCTIONS}'.encode()).hexdigest()[:8]}"
 
