@@ -3,6 +3,7 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+import threading
 from contextlib import closing
 from pathlib import Path
 
@@ -249,3 +250,14 @@ def test_a_password_known_only_from_elsewhere_never_leaves(cli, server, reply, h
     sent = json.dumps(server.requests)
     assert "Trying [REDACTED:assigned_secret] now." in sent
     assert [word for word in ("Hunter2", "Tr0ub4dor", "horse") if word in sent] == []
+
+
+def test_another_server_on_the_same_host_is_another_judge(deep, server, reply):
+    deep()
+    with type(server)() as other:
+        other.answers, other.timeout = [reply(hallucination=INVENTED)], 10
+        answering = threading.Thread(target=other.handle_request)
+        answering.start()
+        result = deep("--json", "--judge-base-url", other.url).json()["deep"]
+        answering.join()
+    assert (result["cache_hits"], result["signals"]) == (0, ["hallucination"])

@@ -6,7 +6,6 @@ import weakref
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
-from urllib.parse import urlsplit
 
 import attrs
 from pulse_sessions import Engine, PulseError, Session, Usage
@@ -57,9 +56,9 @@ class Run:
         self.budget = Budget(
             prices, self.endpoint, chosen("max_cost", "max_cost", float), chosen("max_tokens", "max_tokens", int)
         )
-        # The host counts because a local server answers to any model name, the default one included.
-        host = urlsplit(self.endpoint.base_url).hostname
-        self.store = Store(f"{self.endpoint.model} {host} {PROMPT_VERSION}", cache_file)
+        # The address counts, port and all, because a local server answers to any model name, the default one included.
+        address = self.endpoint.base_url.partition("://")[2]
+        self.store = Store(f"{self.endpoint.model} {address} {PROMPT_VERSION}", cache_file)
 
     @property
     def identity(self) -> dict[str, str]:

@@ -40,7 +40,7 @@ class Cached:
 
 @attrs.frozen
 class Store:
-    """One judge's rows. A judge is a model at a host under one prompt version."""
+    """One judge's rows. A judge is a model at an address under one prompt version."""
 
     judge: str
     cache_file: Path | None = None
