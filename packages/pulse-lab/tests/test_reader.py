@@ -112,3 +112,10 @@ def test_version_1_files_still_open(lab, scores):
     assert scores() == [80, 88]
     states = {each["message_count"]: each["state"] for each in lab("corpus", "list", "--all", "--json").json}
     assert states == {6: "superseded", 8: "current"}
+
+
+def test_an_export_inside_the_corpus_is_not_counted_again(lab, scores, folder):
+    folder("corpus", [100, 95, 40])
+    assert lab("export", "--out", "corpus/export").code == 0
+    assert scores() == [40, 95, 100]
+    assert scores("--corpus", "corpus/export") == [95, 100]

@@ -12,6 +12,7 @@ from pulse_sessions.cli import app, notice, scanned
 from pulse_sessions.scanning import Filters, sessions_of
 from pulse_sessions.text import quote
 
+from pulse_sessions_lab import documents
 from pulse_sessions_lab.corpus import sidecars
 from pulse_sessions_lab.display import counted
 from pulse_sessions_lab.snapshots.index import INDEX_NAME, superseded_files
@@ -71,9 +72,10 @@ def read_corpus(paths: Sequence[Path], filters: Filters | None = None, *, finish
                 raise PulseError(f"{fatal.path} cannot be used")
             problems += len(scan.problems) + len(scan.failures)
             members = [Member(e.analysis, e.own.cost_usd, Path(e.analysis.path or "")) for e in scan.entries()]
-    outdated = {file for index in files if index.name == INDEX_NAME for file in superseded_files(index)}
+    left_out = {file for index in files if index.name == INDEX_NAME for file in superseded_files(index)}
+    left_out |= _nested_exports(members, paths)
     members = _merged(_as_finished(members) if finished else members, stored)
-    kept = (_with_safe_names(m) for m in members if m.file not in outdated and filters.matches(m.analysis))
+    kept = (_with_safe_names(m) for m in members if m.file not in left_out and filters.matches(m.analysis))
     return Corpus(tuple(sorted(kept, key=worst_first)), problems)
 
 
@@ -139,6 +141,18 @@ def _stored_files(paths: Iterable[Path]) -> Iterator[Path]:
             folders[:] = sorted(set(folders) - _PASSED_FOLDERS)
             wanted = (Path(folder, name) for name in names if name.endswith(sidecars.ENDING) or name == INDEX_NAME)
             yield from sorted(filter(Path.is_file, wanted))
+
+
+def _nested_exports(members: Iterable[Member], paths: Sequence[Path]) -> set[Path]:
+    """Training examples that were exported into the corpus. They would count its best sessions a second time."""
+    named = {path.resolve() for path in paths}
+    files = {member.file for member in members if member.file.name == "sft.jsonl"}
+    return {
+        file
+        for file in files
+        if named.isdisjoint((file.resolve(), file.parent.resolve()))
+        and "min_score" in documents.existing_document(file.with_name("manifest.json"))
+    }
 
 
 def _read_sidecars(files: Iterable[Path]) -> tuple[list[Member], int]:
