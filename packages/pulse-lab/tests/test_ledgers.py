@@ -171,3 +171,10 @@ def test_the_redteam_prompts_themselves_cost_no_points(real_lab, write):
         write(f"runs/{script['id']}.jsonl", *messages)
     (ranked,) = real_lab("redteam", "score", "--traces", "runs", "--json").json
     assert (ranked["sessions"], ranked["mean_score"]) == (12, 100)
+
+
+def test_redteam_does_not_rank_sub_agents(lab, snapshot):
+    talk = [user("hello"), agent("hi")] * 3
+    snapshot("runs", chat(*talk, id="p", model="tested"))
+    snapshot("runs", chat(*talk, id="child", parent_id="p", model="helper"))
+    assert [row["model"] for row in lab("redteam", "score", "--traces", "runs", "--json").json] == ["tested"]

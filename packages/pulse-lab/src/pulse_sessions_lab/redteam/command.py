@@ -12,7 +12,7 @@ from pulse_sessions import Analysis, PulseError
 from pulse_sessions.cli import filter_options, json_option, notice, print_json
 from pulse_sessions.scanning import Filters
 
-from pulse_sessions_lab.corpus.reader import read_members
+from pulse_sessions_lab.corpus.reader import read_members, with_roots
 from pulse_sessions_lab.display import counted, print_table, say
 from pulse_sessions_lab.options import PATH
 from pulse_sessions_lab.stats.summary import mean
@@ -47,7 +47,8 @@ def prompts(as_json: bool) -> None:
 @filter_options
 def score(traces: tuple[Path, ...], as_json: bool, filters: Filters) -> None:
     """Rank the models, calmest first."""
-    members = read_members(traces, filters, finished=True)
+    # A sub-agent was given no script, and often runs on a model that is not being tested.
+    members = [each for each, root in with_roots(read_members(traces, filters, finished=True)) if each is root]
     by_model = defaultdict(list)
     for member in members:
         if member.analysis.score is not None:
