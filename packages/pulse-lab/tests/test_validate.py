@@ -46,6 +46,7 @@ def test_sessions_are_ranked_within_their_subset(lab, record, write):
     ("good", "bad"),
     [
         ({"label": "Good"}, {"label": "bad"}),
+        ({"label": "good", "success": False}, {"label": "bad", "ok": True}),
         ({"outcome": "pass"}, {"outcome": "fail"}),
         ({"bad": False}, {"bad": True}),
         ({"success": 1}, {"success": 0}),

@@ -62,6 +62,9 @@ def read_label_table(path: Path) -> dict[str, Label]:
 
 
 def _is_bad(fields: Mapping[str, Any]) -> bool | None:
+    # The user's own word wins over a flag that a harness may have written, such as "ok" or "success".
+    if (label := _text(fields.get("label")).lower()) in IS_BAD:
+        return IS_BAD[label]
     for key, true_means_bad in IS_BAD.items():
         if value := _text(fields.get(key)).lower():
             if value not in _TRUTH:
