@@ -1,9 +1,12 @@
 import json
+import time
 from pathlib import Path
 
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
+from pulse_sessions import Detector, Finding, Registry
+from pulse_sessions.testing import agent, chat, user
 from pulse_sessions_lab.stats.ranking import Ranking, against_baseline
 from scipy import stats
 
@@ -99,3 +102,20 @@ def test_unusable_labels_are_refused(lab, record, write, fields, cause):
     result = lab("validate", write("data.jsonl", record("a", **fields)))
     assert (result.code, result.out) == (1, "")
     assert cause in result.err
+
+
+def test_a_folder_does_not_label_sub_agents(lab, snapshot):
+    talk = [user("hello"), agent("hi")] * 3
+    snapshot("runs/bad", chat(*talk, id="p")), snapshot("runs/bad", chat(*talk, id="child", parent_id="p"))
+    result = lab("validate", "runs", "--json").json
+    assert (result["overall"]["sessions"], result["unlabelled"]) == (1, 1)
+
+
+def test_a_labelled_run_is_over_however_recent(real_lab, record, write, monkeypatch):
+    def gave_up(view):
+        return [] if view.session.running else [Finding("Gave up", (5,))]
+
+    detector = Detector(name="gave_up", detect=gave_up, target="agent", penalty=30, summary="", advice="")
+    monkeypatch.setattr(Registry, "detectors", property(lambda _: {"gave_up": detector}))
+    write("data.jsonl", record("a", label="bad", ended_at=time.time()))
+    assert real_lab("validate", "data.jsonl", "--json").json["signals"]["gave_up"]["fired"] == 1

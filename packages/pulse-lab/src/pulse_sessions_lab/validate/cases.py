@@ -10,6 +10,7 @@ import attrs
 from pulse_sessions import Analysis, Engine, PulseError
 from pulse_sessions.cli import notice, scanned
 from pulse_sessions.loading import Source, as_mapping, as_name
+from pulse_sessions.scanning import sessions_of
 
 from pulse_sessions_lab.display import counted
 from pulse_sessions_lab.validate.labels import IS_BAD, Label, label_of, read_label_table
@@ -30,6 +31,7 @@ def read_cases(paths: Sequence[Path], table: Path | None, engine: Engine) -> tup
         analyses = sorted(scan.analyses(), key=lambda analysis: (analysis.path or "", analysis.session_id))
         if any(problem.fatal for problem in scan.problems):
             raise PulseError("nothing was measured, since some of the data cannot be read")
+    analyses = _as_finished(analyses, engine)
     if listed is None:
         inline = {path: _inline_labels(Path(path)) for path in {analysis.path for analysis in analyses} if path}
         labels = [inline.get(each.path or "", {}).get(each.session_id) or _by_folder(each, paths) for each in analyses]
@@ -41,8 +43,17 @@ def read_cases(paths: Sequence[Path], table: Path | None, engine: Engine) -> tup
     return cases, len(analyses) - len(cases)
 
 
+def _as_finished(analyses: Sequence[Analysis], engine: Engine) -> list[Analysis]:
+    """A labelled run is over. A scan would excuse one that has just given up, and give other figures tomorrow."""
+    recent = sessions_of((analysis for analysis in analyses if analysis.running), engine.registry)
+    rescored = {id(old): engine.analyse(attrs.evolve(session, running=False)) for old, session in recent if session}
+    return [rescored.get(id(analysis), analysis) for analysis in analyses]
+
+
 def _by_folder(analysis: Analysis, roots: Sequence[Path]) -> Label | None:
     """From the nearest folder named like `good` or `bad`, looking no higher than the paths given."""
+    if analysis.parent_id:  # Its file came along with its parent's; nobody judged it.
+        return None
     tops = [root.resolve() for root in roots]
     for folder in Path(analysis.path or "").parents:
         if folder.name.lower() in IS_BAD and any(folder.resolve().is_relative_to(top) for top in tops):
