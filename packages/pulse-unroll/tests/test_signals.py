@@ -90,3 +90,29 @@ def test_a_skill_is_not_blamed_for_what_came_before_it_or_is_yet_to_come():
     assert late.severity == "info"
     assert not fired("skill_deadweight", trace(load, running=True))
     assert not fired("skill_deadweight", trace(tool("skill_view", "no such skill", failed=True, name="x"), agent("Hm")))
+
+
+def test_a_correction_of_a_later_turn_is_not_about_the_skill():
+    load = tool("skill_view", "Write plainly.", name="prose")
+    turns = (agent("Here is the text."), user("Thanks. What is 17 times 3?"), agent("41."), CORRECTION, agent("51."))
+    assert [each.severity for each in fired("skill_deadweight", chat(ASK, load, *turns))] == ["info"]
+
+
+def test_a_skill_that_the_agent_did_not_load_is_not_held_against_it():
+    turns = (agent("It has a bug."), CORRECTION, agent("Sorry."))
+    assert not fired("skill_deadweight", chat(ASK, *turns, skills=("called-up-by-the-user",)))
+    failed = tool("Skill", "Unknown skill: x", failed=True, skill="x")
+    assert not fired("skill_deadweight", chat(ASK, failed, *turns, skills=("x",)))
+    assert not fired("skill_deadweight", trace(failed, *turns, skills=("x",)))
+
+
+def test_a_trace_without_arguments_still_shows_where_its_skill_was_loaded():
+    load, early = tool("skill_view", "Keep it small."), (agent("It has a bug."), CORRECTION)
+    (late,) = fired("skill_deadweight", trace(*early, load, agent("Here."), skills=("tidy",)))
+    assert (late.severity, late.messages) == ("info", (3,))
+    assert fired("skill_deadweight", trace(*early, agent("Sorry."), skills=("tidy",)))[0].severity == "warning"
+
+
+def test_loading_a_second_skill_does_not_end_the_turn():
+    loads = (tool("skill_view", "Keep it small.", name=name) for name in ("tidy", "plan"))
+    assert not fired("skill_deadweight", chat(ASK, *loads, running=True))

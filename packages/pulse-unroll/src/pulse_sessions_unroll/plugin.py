@@ -46,7 +46,7 @@ def pulse_detectors() -> list[Detector]:
             detect=f"{_PACKAGE}.signals:skill_deadweight",
             target="agent",
             penalty=8,
-            summary="A skill is loaded, and no tool call follows other than the loading of skills.",
+            summary="The agent loads a skill, and no tool call follows other than the loading of skills.",
             advice="Narrow the skill's description so that it loads only when needed, or say in it what to do first.",
         ),
     ]

@@ -132,17 +132,11 @@ def skill_deadweight(view: View) -> Iterator[Finding]:
     if not (loads or view.session.skills):
         return
     last_work = max((step.position for step in view.steps if step.call.kind != "skill"), default=-1)
-    last_reply = max((at for at, each in enumerate(view.session.messages) if each.role == "assistant"), default=-1)
-    loaded_at: dict[str, int] = {}
-    for step in loads:
-        names = (as_name(step.call.arguments.get(key)) for key in ("skill", "name", "command"))
-        if (name := next(filter(None, names), None)) and step.result and step.result.outcome == "ok":
-            loaded_at.setdefault(name, step.position)
-    for name in view.session.skills or loaded_at:
-        # A skill that is listed without a call for it was there from the start.
-        position = loaded_at.get(name, 0)
+    replies = (at for at, each in enumerate(view.session.messages) if each.role == "assistant" and not each.calls)
+    last_reply = max(replies, default=-1)
+    for name, position in _loaded_at(view, loads).items():
         if last_work < position < last_reply:
-            corrections = [each for each in view.derive(_corrections) if each.messages[0] > position][:1]
+            corrections = _correction_of_turn(view, position)
             yield Finding(
                 f"Skill '{name}' was loaded, and no work followed" + " but a correction" * bool(corrections),
                 (position, *(each.messages[0] for each in corrections)),
@@ -151,6 +145,29 @@ def skill_deadweight(view: View) -> Iterator[Finding]:
                 strength=len(corrections),
                 subject=name,
             )
+
+
+def _loaded_at(view: View, loads: list[Step]) -> dict[str, int]:
+    """Where the agent loaded each skill. One that failed to load, or that the user called up, is not its doing."""
+    names = [
+        next(filter(None, (as_name(step.call.arguments.get(key)) for key in ("skill", "name", "command"))), None)
+        for step in loads
+    ]
+    loaded_at: dict[str | None, int] = {}
+    for name, step in zip(names, loads, strict=True):
+        if step.result and step.result.outcome == "ok":
+            loaded_at.setdefault(name, step.position)
+    found = {name: position for name, position in loaded_at.items() if name}
+    if view.session.recorded_trace:
+        # A trace lists what the agent loaded, but may lack the call or its arguments.
+        found |= {name: loaded_at.get(None, 0) for name in view.session.skills if name not in names}
+    return found
+
+
+def _correction_of_turn(view: View, position: int) -> list[Finding]:
+    """The user's answer to the turn that holds this message, if it corrects. A later one is about other things."""
+    answer = next((prompt.position for prompt in view.prompts if prompt.position > position), None)
+    return [each for each in view.derive(_corrections) if each.messages[0] == answer][:1]
 
 
 def _corrections(view: View) -> list[Finding]:
