@@ -172,3 +172,11 @@ def test_only_replay_and_flake_run_a_trace(pulse, sample, write, home):
     assert not (home / "mark").exists()
     pulse("replay", "--corpus", home)
     assert (home / "mark").exists()
+
+
+@pytest.mark.parametrize(("how", "is_slow"), [("was approved by the user", False), ("was auto-approved", True)])
+def test_the_wait_for_an_approval_is_not_a_slow_step(trace_text, write, how, is_slow):
+    result = json.dumps({"output": "", "exit_code": 0, "approval": f"Command required approval (delete) and {how}."})
+    text = trace_text(("Remove the old folder.", ("terminal", {"command": "rm -r old"}, result), "Removed."))
+    analysis = analyse(*load(write(text.replace('"duration_ms": 10}', '"duration_ms": 40000}'))))
+    assert any(signal.name == "latency_regression" for signal in analysis.signals) == is_slow

@@ -1,6 +1,7 @@
 """Turns a trace's steps into a session, in the order that things happened."""
 
 import itertools
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from pulse_sessions_unroll.reading.trace import NoTimeline, Step, Trace, read_tr
 
 _SPOKEN = ("user_message", "llm_call")
 _IN_CONVERSATION = (*_SPOKEN, "tool_call", "post_api_request", "api_request_error", "system_prompt", "final_response")
+_APPROVED = re.compile(r'"approval": "[^\n]{0,500}?approved by the user')
+"""The recorded time of a call with this in its result includes the wait for the user, so its own is unknown."""
 
 
 @attrs.frozen
@@ -150,8 +153,9 @@ class _Writer:
             took = response.duration_ms if response else None
             self._append(Message("assistant", calls=calls, timestamp=when, duration_ms=took), response)
             for step, call in zip(tools, calls, strict=True):
-                when = self._time(step.offset_ms)
-                self._append(tool_result(call, step.text or "", timestamp=when, duration_ms=step.duration_ms), step)
+                when, text = self._time(step.offset_ms), step.text or ""
+                took = None if _APPROVED.search(text) else step.duration_ms
+                self._append(tool_result(call, text, timestamp=when, duration_ms=took), step)
         elif response:
             # As an assistant message, it would pass for an empty reply.
             note = "A model call whose reply was not recorded"
