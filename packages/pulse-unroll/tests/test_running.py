@@ -98,3 +98,11 @@ def test_a_trace_that_always_fails_is_not_stable(run, sample, write):
     code, results = run("flake", "--trace", sample("b2"), "--trace", write(HEADER), "--runs", 2)
     assert (code, [each["verdict"] for each in results]) == (1, ["replay-failed"] * 2)
     assert "NameError" in json.dumps(results)
+
+
+def test_a_program_that_only_resembles_a_trace_is_not_run(run, sample, write, home):
+    trace, effect = sample("c3"), f"open({str(home / 'mark')!r}, 'w')\n"
+    write(f"{effect}EXAMPLE = r'''\n{trace.read_text()}'''\n", "corpus/quoting.py")
+    write(f'{effect}SESSION_ID = "s"\nMODEL = "m"\nSTARTED_AT = ""\nSYSTEM_PROMPT = ""\n', "corpus/agent.py")
+    code, results = run("replay", "--corpus", trace.parent)
+    assert (code, [each["trace"] for each in results], (home / "mark").exists()) == (0, [str(trace)], False)

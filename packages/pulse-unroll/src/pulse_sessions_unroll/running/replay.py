@@ -13,6 +13,7 @@ from pulse_sessions.text import printable, quote, redact
 
 from pulse_sessions_unroll.reading.conversation import unusable
 from pulse_sessions_unroll.reading.detect import sniff
+from pulse_sessions_unroll.reading.trace import NoTimeline, read_trace
 from pulse_sessions_unroll.running.process import Runner, python_option, runner, timeout_option
 
 _KEPT_OUTPUT = 2000
@@ -82,8 +83,12 @@ def _traces_in(corpus: Path) -> list[Path]:
 
 def _may_be_a_trace(path: Path) -> bool:
     """An unreadable file fails in its own row, rather than going unnoticed or stopping the rest."""
+    source = Source(path)
     try:
-        return sniff(Source(path).head)
+        # Its first bytes are not enough: a program that only quotes a trace must not be run.
+        return sniff(source.head) and bool(read_trace(source))
+    except NoTimeline:
+        return False
     except (OSError, PulseError):
         return True
 
