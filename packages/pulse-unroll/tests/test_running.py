@@ -13,7 +13,11 @@ HANGS = """
 import pathlib, subprocess, sys, time
 sleeper = [sys.executable, "-c", "import time; time.sleep(120)"]
 children = [subprocess.Popen(sleeper, start_new_session=leaves) for leaves in (False, True)]
-pathlib.Path(__file__).with_suffix(".pids").write_text(" ".join(str(child.pid) for child in children))
+pids = [child.pid for child in children]
+if sys.platform == "linux":  # A daemon: out of the group, and its parent gone.
+    start = f"import subprocess as s; print(s.Popen({sleeper}, start_new_session=True, stdout=s.DEVNULL).pid)"
+    pids.append(int(subprocess.check_output([sys.executable, "-c", start])))
+pathlib.Path(__file__).with_suffix(".pids").write_text(" ".join(map(str, pids)))
 time.sleep(120)
 """
 
@@ -63,16 +67,19 @@ def test_a_time_out_ends_the_whole_tree(run, write):
         if pids.exists() and pids.read_text():
             break
     assert (code, result["timed_out"], result["ok"]) == (1, True, False)
-    assert len(pids.read_text().split()) == 2
+    assert len(pids.read_text().split()) == 2 + (sys.platform == "linux")
     eventually(lambda: all(map(is_gone, pids.read_text().split())))
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows ends a process without telling it")
-def test_terminating_pulse_ends_the_traces(write):
+@pytest.mark.parametrize("ending", ["SIGTERM", "SIGHUP"])
+def test_terminating_pulse_ends_the_traces(write, ending):
     pids = write(HEADER + HANGS).with_suffix(".pids")
-    with subprocess.Popen([sys.executable, "-m", "pulse_sessions", "replay", "--corpus", "."]) as process:
+    number, command = signal.Signals[ending], [sys.executable, "-m", "pulse_sessions", "replay", "--corpus", "."]
+    # The tests themselves may be running under nohup.
+    with subprocess.Popen(command, preexec_fn=lambda: signal.signal(number, signal.SIG_DFL)) as process:
         eventually(lambda: pids.exists() and pids.read_text())
-        process.send_signal(signal.SIGTERM)
+        process.send_signal(number)
     eventually(lambda: all(map(is_gone, pids.read_text().split())))
 
 

@@ -23,6 +23,16 @@ MAX_OUTPUT_BYTES = 256 << 20
 _POLL_S = 0.02
 # A list of what is safe, since a key can have any name.
 _DRY_VARIABLES = ("PATH", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "TMPDIR", "TEMP", "TMP", "SYSTEMROOT", "LD_LIBRARY_PATH")
+# Makes the process a child subreaper (option 36), which outlasts exec: a daemon that it starts stays its descendant.
+_ADOPT_ORPHANS = """
+import os, sys
+try:
+    import ctypes
+    ctypes.CDLL(None).prctl(36, *map(ctypes.c_ulong, (1, 0, 0, 0)))
+finally:
+    os.execv(sys.argv[1], sys.argv[1:])
+"""
+_LAUNCHER = (sys.executable, "-I", "-S", "-c", _ADOPT_ORPHANS) if sys.platform == "linux" else ()
 
 timeout_option = click.option(
     "--timeout",
@@ -63,7 +73,7 @@ class Runner:
 
     def run(self, trace: Path) -> Run:
         # -P keeps the trace's neighbours from standing in for the modules that it imports.
-        command = [self.python, "-B", "-P", str(trace.absolute()), *(["--live"] if self.live else [])]
+        command = [*_LAUNCHER, self.python, "-B", "-P", str(trace.absolute()), *(["--live"] if self.live else [])]
         started = time.monotonic()
         # Files, not pipes: a child that outlives the trace would hold a pipe open.
         with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
@@ -104,15 +114,17 @@ class Runner:
 
 @contextlib.contextmanager
 def runner(python: str | None, timeout: float, *, live: bool = False) -> Iterator[Runner]:
-    """Being terminated unwinds like Ctrl-C in this block, so that no trace is left running."""
+    """Being terminated or hung up on unwinds like Ctrl-C in this block, so that no trace is left running."""
     if not (program := shutil.which(python) if python else sys.executable):
         raise PulseError(f"no program is named {python}")
-    previous = signal.signal(signal.SIGTERM, _unwind)
+    endings = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")]
+    previous = {each: signal.signal(each, _unwind) for each in endings if signal.getsignal(each) != signal.SIG_IGN}
     try:
         with tempfile.TemporaryDirectory(prefix="pulse-", ignore_cleanup_errors=True) as scratch:
             yield Runner(str(Path(program).absolute()), timeout, live, Path(scratch))
     finally:
-        signal.signal(signal.SIGTERM, previous)
+        for each, handler in previous.items():
+            signal.signal(each, handler)
 
 
 def _unwind(number: int, _: FrameType | None) -> None:
