@@ -113,3 +113,9 @@ def test_a_program_that_only_resembles_a_trace_is_not_run(run, sample, write, ho
     write(f'{effect}SESSION_ID = "s"\nMODEL = "m"\nSTARTED_AT = ""\nSYSTEM_PROMPT = ""\n', "corpus/agent.py")
     code, results = run("replay", "--corpus", trace.parent)
     assert (code, [each["trace"] for each in results], (home / "mark").exists()) == (0, [str(trace)], False)
+
+
+def test_traces_do_not_see_each_others_files(run, write):
+    for name in ("a.py", "b.py"):
+        write(HEADER + "open('state', 'x')", name)
+    assert [each["ok"] for each in run("replay", "--corpus", ".")[1]] == [True, True]

@@ -1,6 +1,7 @@
 """Runs a trace as the program that it is. Nothing outside this folder does."""
 
 import contextlib
+import hashlib
 import os
 import shutil
 import signal
@@ -74,6 +75,7 @@ class Runner:
     def run(self, trace: Path) -> Run:
         # -P keeps the trace's neighbours from standing in for the modules that it imports.
         command = [*_LAUNCHER, self.python, "-B", "-P", str(trace.absolute()), *(["--live"] if self.live else [])]
+        home = self._home_of(trace)
         started = time.monotonic()
         # Files, not pipes: a child that outlives the trace would hold a pipe open.
         with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
@@ -83,8 +85,8 @@ class Runner:
                     stdin=subprocess.DEVNULL,
                     stdout=stdout,
                     stderr=stderr,
-                    cwd=None if self.live else self.scratch,
-                    env=self._environment(),
+                    cwd=None if self.live else home,
+                    env=self._environment(home),
                     start_new_session=True,
                 )
             except OSError as error:
@@ -102,12 +104,18 @@ class Runner:
                 texts.append(file.read(MAX_OUTPUT_BYTES).decode("utf-8", "replace"))
         return Run(returncode, texts[0], texts[1], time.monotonic() - started)
 
-    def _environment(self) -> dict[str, str]:
+    def _home_of(self, trace: Path) -> Path:
+        """Its own, so that no other trace decides its result. Its runs share it, as they would by hand."""
+        home = self.scratch / hashlib.sha256(os.fsencode(trace)).hexdigest()[:16]
+        home.mkdir(exist_ok=True)
+        return home
+
+    def _environment(self, home: Path) -> dict[str, str]:
         variables = dict(os.environ)
         if not self.live:
             # An empty home folder, since Hermes keeps its keys in the real one.
             variables = {name: os.environ[name] for name in _DRY_VARIABLES if name in os.environ}
-            variables |= dict.fromkeys(("HOME", "USERPROFILE"), str(self.scratch))
+            variables |= dict.fromkeys(("HOME", "USERPROFILE"), str(home))
         # A cached emoji loads as two lone surrogates, which cannot be printed otherwise.
         return variables | {"PYTHONIOENCODING": "utf-8:backslashreplace", "PYTHONUNBUFFERED": "1"}
 
