@@ -5,17 +5,16 @@ import json
 import re
 import signal
 from pathlib import Path
-from typing import BinaryIO
 
 import attrs
 import click
 from pulse_sessions import PulseError
 from pulse_sessions.cli import app, notice, print_json
 from pulse_sessions.storage import config_folder, write_atomic
-from pulse_sessions.text import decode_text, printable
+from pulse_sessions.text import printable
 
+from pulse_sessions_wake._cli.replay import replay
 from pulse_sessions_wake._limbic.filter import Filter, create_scorer
-from pulse_sessions_wake._model.events import event_from_json, useful_flag
 from pulse_sessions_wake._model.fingerprint import Fingerprint
 from pulse_sessions_wake._model.reading import load_fingerprint
 from pulse_sessions_wake._store import open_store
@@ -154,39 +153,4 @@ def feedback(event: str, verdict: str, module: str | None) -> None:
     click.echo(f"Event {row['id']}, {row['location']}: {verdict}")
 
 
-@wake.command()
-@click.option("--module", "file", required=True, type=Path, help="The fingerprint.")
-@click.argument("events", type=click.File("rb"))
-@_json
-def replay(file: Path, events: BinaryIO, as_json: bool) -> None:
-    """Run recorded events, one a line, past a module that has learned nothing. Stores nothing, runs no agent."""
-    module = _load(file)
-    filter = Filter(module, create_scorer(module, app().registry))
-    woke: list[int] = []
-    skipped: list[int] = []
-    count, useful, caught, now = 0, 0, 0, 0.0
-    for number, line in enumerate(decode_text(events.read()).split("\n")):
-        if not line.strip():
-            continue
-        try:
-            if not isinstance(record := json.loads(line), dict):
-                raise ValueError("it is not a JSON object")
-            event = event_from_json(record, now + 60)
-        except (ValueError, RecursionError) as error:
-            if not skipped:
-                notice(f"skipping unusable lines; the first is line {number}: {error}")
-            skipped.append(number)
-            continue
-        label, now, count = useful_flag(record), event.timestamp, count + 1
-        useful += bool(label)
-        if (decision := filter.see(event)) and decision.woke:
-            woke.append(number)
-            caught += bool(label)
-            if label is not None:
-                filter.learn(decision.window, label)
-    if skipped and not count:
-        raise PulseError(f"{events.name} holds no usable event")
-    if as_json:
-        print_json({"woke": woke, "events": count, "useful": useful, "useful_woke": caught, "skipped": skipped})
-    else:
-        click.echo(f"Woke on {len(woke)} of {count} events, and on {caught} of the {useful} useful ones.")
+wake.add_command(replay)
