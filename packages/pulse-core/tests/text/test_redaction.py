@@ -6,6 +6,7 @@ from pulse_sessions.text import printable, quote, redact
 TAIL = "q7Zx2Lm9Rt4Vb8Nc1Kd6Hs3Jp5Wf0Yg7Ae2U"
 LEAKS = [
     f"ghp_{TAIL}",
+    f"backup-ghp_{TAIL}.txt",
     f"sk-ant-api03-{TAIL}",
     f"Authorization: Bearer {TAIL}",
     f"postgres://app:{TAIL}@db.example.com/shop",

@@ -10,6 +10,8 @@ import attrs
 
 # In JSON text a line starts after the two characters `\n`, the second of which is a letter.
 _START = r"(?:(?<![A-Za-z0-9_-])|(?<=\\[nrt]))"
+# A key without hyphens of its own may follow one, as in a file name.
+_WORD_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"
 _SECRET_NAME = r"(?:passw(?:or)?d|passphrase|secret|token|credentials?|(?:api|access|secret|private|auth)[_-]?key)"
 
 _NAME_OPENINGS = ("passw", "passphrase", "secret", "token", "credential", "api", "access", "private", "auth")
@@ -24,8 +26,8 @@ _CREDENTIALS: tuple[_Rule, ...] = (
         r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----(?:[A-Za-z0-9+/=\s\\:,]|-(?!----)){20,}+"
         r"(?:-----END [A-Z ]{0,40}-----)?",
     ),
-    ("aws_key", ("akia", "asia"), _START + r"A[KS]IA[A-Z0-9]{16}(?![A-Za-z0-9])"),
-    ("github_token", ("gh",), _START + r"gh[pousr]_[A-Za-z0-9]{20,}+"),
+    ("aws_key", ("akia", "asia"), _WORD_START + r"A[KS]IA[A-Z0-9]{16}(?![A-Za-z0-9])"),
+    ("github_token", ("gh",), _WORD_START + r"gh[pousr]_[A-Za-z0-9]{20,}+"),
     ("github_token", ("github_pat_",), _START + r"github_pat_\w{22,}+"),
     ("gitlab_token", ("glpat-",), _START + r"glpat-[\w-]{20,}+"),
     ("api_key", ("sk-",), _START + r"sk-(?=[\w-]{0,200}?[0-9A-Z])[\w-]{16,}+"),
