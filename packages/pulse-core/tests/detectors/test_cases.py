@@ -8,9 +8,8 @@ import pytest
 from pulse_sessions import Session
 from pulse_sessions._reading.chat import chat_messages
 
-CASES = [
-    json.loads(line) for line in Path(__file__).with_name("data").joinpath("cases.jsonl").read_bytes().splitlines()
-]
+FILES = sorted(Path(__file__).with_name("data").glob("*.jsonl"))
+CASES = [json.loads(line) for path in FILES for line in path.read_bytes().splitlines()]
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])

@@ -22,6 +22,8 @@ def turning_point(view: View, signals: Sequence[Signal]) -> int | None:
         return position
     if messages[position].role != "assistant":
         return _provocation(view, position)
+    if worst.name == "phantom_call":
+        return position
     if worst.name == "repeated_reply":
         return _cause_of_repeat(view, worst.messages)
     start = max((turn.position for turn in view.prompts if turn.position < position), default=0)

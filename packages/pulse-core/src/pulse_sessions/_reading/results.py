@@ -9,7 +9,8 @@ from pulse_sessions._text.encoding import mend_surrogates
 _EDGE = 400
 _EXIT_AT_START = re.compile(
     r"(?:(?:Chunk ID|Wall time|Command): [^\n]*\n)*+"
-    r"(?:(?:Error: )?Exit code:? |Process exited with code |<returncode>|exitcode: )(-?\d{1,10})"
+    r"(?:(?:Error: )?Exit code:? |Process exited with code |Command executed[^\n]{0,300}? Exit code: "
+    r"|Command failed with exit code |<returncode>|exitcode: )(-?\d{1,10})"
 )
 _EXIT_AT_END = re.compile(
     r"(?:^|\n)\[?(?:Command exited with code|(?:The c|C)ommand (?:finished|completed) with exit code|Exit Code:) "
@@ -24,13 +25,25 @@ _ERROR_OPENINGS = (
     "apply_patch verification failed",
     "patch rejected",
     "failed to parse function arguments",
+    "MCP error ",
+    "Error calling tool",
+    "Error invoking tool",
+    "The tool execution failed",
+    "Tool execution failed",
 )
+_FAILED_EDIT_OPENINGS = ("Failed to ", "Could not ", "Unable to ", "String replacement failed", "No replacement was")
+_EXIT_KEYS = ("exit_code", "exitCode", "returncode", "return_code", "exit_status")
 _REFUSALS = (
     "The user doesn't want to",
     "[Request interrupted by user",
     "[Operation Cancelled]",
     "The user rejected",
     "The user dismissed",
+    "The user chose to skip",
+    "The user cancelled",
+    "The user canceled",
+    "User cancelled",
+    "User canceled",
     "User denied",
     "User rejected",
     "User declined",
@@ -80,10 +93,16 @@ def tool_result(
     if exit_code is None and runs_commands and failed is not False:
         exit_code = _exit_code(text)
     if failed is None:
-        failed = envelope_failed or (exit_code is None and text.startswith(_ERROR_OPENINGS + _REFUSALS))
+        failed = envelope_failed or (exit_code is None and _reads_as_failed(call, text))
     outcome = _cause(text, exit_code) if failed or exit_code else "ok"
     call_id, name = (call.id, call.name) if call else (None, name)
     return Message("tool", text, None, timestamp, (), call_id, name, outcome, exit_code, duration_ms)
+
+
+def _reads_as_failed(call: ToolCall | None, text: str) -> bool:
+    if text.startswith(_ERROR_OPENINGS) or text.startswith(_REFUSALS):
+        return True
+    return call is not None and call.kind == "edit" and text.startswith(_FAILED_EDIT_OPENINGS)
 
 
 def _cause(text: str, exit_code: int | None) -> Outcome:
@@ -105,9 +124,11 @@ def _unwrap(text: str, runs_commands: bool) -> tuple[str, int | None, bool]:
     except (ValueError, RecursionError):
         return text, None, False
     metadata = envelope.get("metadata")
-    code = (metadata if isinstance(metadata, dict) else envelope).get("exit_code") if runs_commands else None
-    error, output = envelope.get("error"), envelope.get("output")
-    failed = bool(error) or envelope.get("success") is False
+    holder = metadata if isinstance(metadata, dict) else envelope
+    code = next((holder[key] for key in _EXIT_KEYS if key in holder), None) if runs_commands else None
+    error, output = envelope.get("error"), envelope.get("output", envelope.get("stdout"))
+    failed = bool(error) or envelope.get("isError") is True or envelope.get("success") is False
+    error = error or envelope.get("stderr")
     if type(code) is int and isinstance(output, str):
         return mend_surrogates(f"{output}\n{error}".strip() if error else output), code, failed
     return text, code if type(code) is int else None, failed

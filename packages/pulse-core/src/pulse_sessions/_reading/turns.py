@@ -66,8 +66,10 @@ _WORDS_AFTER = {
 _COMMAND_OPENINGS = ("<command-name>", "<command-message>")
 _OTHER_PROVIDER_ERROR = (
     r"(?is)\W{0,4}(?:rate limit (?:reached|exceeded)|you've hit your (?:usage )?limit"
-    r"|(?:(?:stream |provider )?error(?: code)?|[\w.]{1,60}Error|API (?:call|request) failed[^:]{0,40})[:\]]"
-    r".{0,200}?(?:\b(?:429|50[0234]|529)\b|overloaded|rate.?limit|quota|disconnected))"
+    r"|(?:(?:stream |provider )?error(?: code)?|[\w.]{1,60}(?:Error|Exception)"
+    r"|API Error|API (?:call|request) failed[^:]{0,40})[:\]]"
+    r".{0,200}?(?:\b(?:429|50[0234]|529)\b|overloaded|rate.?limit|quota|disconnected"
+    r"|too many requests|resource.exhausted))"
 )
 _PROVIDER_ERRORS = ("API Error", "Claude AI usage limit reached")
 
@@ -97,7 +99,7 @@ def is_provider_error(text: str) -> bool:
     if text.startswith(_PROVIDER_ERRORS):
         return re.match(r"API Error(?::| \()|Claude", text) is not None
     opening = text[:60].lower()
-    suspect = len(text) < 600 and ("error" in opening or "limit" in opening or "failed" in opening)
+    suspect = len(text) < 600 and any(word in opening for word in ("error", "limit", "failed", "exception"))
     return suspect and re.match(_OTHER_PROVIDER_ERROR, text) is not None
 
 

@@ -10,11 +10,12 @@ from pulse_sessions._detectors.activity.programs import Purpose, purpose_of
 from pulse_sessions._detectors.activity.shell import Command, parse
 from pulse_sessions._detectors.language.words import head
 
-_COMMAND_KEYS = ("command", "cmd", "keystrokes", "script", "input", "commands")
+_COMMAND_KEYS = ("command", "cmd", "keystrokes", "script", "input", "commands", "CommandLine")
 _NARRATION_KEYS = ("description", "explanation", "justification", "timeout", "timeout_ms", "yield_time_ms", "thought")
 _CHECKS: tuple[Purpose, ...] = ("test", "build", "lint")
 _HARMLESS: frozenset[Purpose] = frozenset(("read", "search", "look", "wait", "idle"))
 _NO_MATCH = ("no match", "no files found", "no results")
+_UNREADABLE = ("no such file", "not exist", "not found", "permission denied", "exceeds", "too large")
 _STILL_RUNNING = ("Process running with session", "Command running in background")
 
 
@@ -101,11 +102,19 @@ class Action:
             # A pipe, or a source without exit codes, leaves only the output to go by.
             acts = not self.purposes.isdisjoint(("run", "manage")) and self.purposes.isdisjoint(("search", "look"))
             return acts and result.exit_code is None and outputs.reads_as_fatal(self.output)
+        if result.exit_code is None and self._shows_a_log():
+            return False
         if self.kind == "shell":
             if self.line in ("C-c", "ctrl+c"):
                 return False
             return not ("search" in self.purposes and self.only_looks) and result.exit_code not in (130, 141, 143, -1)
         return not (self.kind == "search" and any(mark in self.output[:200].lower() for mark in _NO_MATCH))
+
+    def _shows_a_log(self) -> bool:
+        """A log that opens with an error was read all the same."""
+        reads = self.kind == "read" or ("read" in self.purposes and self.only_looks)
+        is_log = reads and ".log" in (self.line or path_argument(self.step.call.arguments))
+        return is_log and not any(mark in self.output[:300].lower() for mark in _UNREADABLE)
 
 
 def actions(view: View) -> list[Action]:

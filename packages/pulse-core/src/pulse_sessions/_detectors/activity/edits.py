@@ -6,10 +6,16 @@ from typing import Any, Literal, NamedTuple
 from pulse_sessions import ToolCall
 from pulse_sessions._detectors.activity.shell import Command, printed_by
 
-_PATH_KEYS = ("file_path", "path", "filePath", "target_file", "filename", "file", "absolute_path", "notebook_path")
-_OLD_KEYS = ("old_string", "old_str", "oldText", "oldString", "old_text", "old", "search")
-_NEW_KEYS = ("new_string", "new_str", "newText", "newString", "new_text", "new", "replace", "new_source", "code_edit")
-_CONTENT_KEYS = ("content", "file_text", "contents", "text")
+_PATH_KEYS = (
+    *("file_path", "path", "filePath", "target_file", "filename", "file", "absolute_path", "notebook_path"),
+    *("filepath", "TargetFile", "AbsolutePath"),
+)
+_OLD_KEYS = ("old_string", "old_str", "oldText", "oldString", "old_text", "old", "search", "TargetContent")
+_NEW_KEYS = (
+    *("new_string", "new_str", "newText", "newString", "new_text", "new", "replace", "new_source", "code_edit"),
+    *("code", "ReplacementContent"),
+)
+_CONTENT_KEYS = ("content", "file_text", "contents", "text", "CodeContent")
 _PATCH_KEYS = ("input", "patch", "patchText", "diff", "command", "cmd")
 
 How = Literal["replace", "write", "create", "delete"]
@@ -42,15 +48,17 @@ def path_argument(arguments: Mapping[str, Any]) -> str:
 def edits_of_call(call: ToolCall) -> list[Edit]:
     arguments = call.arguments
     path, patch = path_argument(arguments), text_argument(arguments, _PATCH_KEYS)
+    if path and " SEARCH\n" in patch and (blocks := list(_blocks(patch, path))):
+        return blocks
     if "\n" in patch and (patched := list(_patch(patch, path))):
         return patched
     if "delete" in call.name.lower():
         return [Edit(path, "delete")]
     if content := text_argument(arguments, _CONTENT_KEYS):
         return [Edit(path, "create" if arguments.get("command") == "create" else "write", "", content)]
-    several = arguments.get("edits")
+    several = arguments.get("edits") or arguments.get("replacements") or arguments.get("ReplacementChunks")
     return [
-        Edit(path, "replace", text_argument(part, _OLD_KEYS), text_argument(part, _NEW_KEYS))
+        Edit(path or path_argument(part), "replace", text_argument(part, _OLD_KEYS), text_argument(part, _NEW_KEYS))
         for part in (several if isinstance(several, list) else [arguments])
         if isinstance(part, Mapping)
     ]
@@ -87,6 +95,15 @@ def _in_place(operands: list[str]) -> Iterator[Edit]:
     for path in operands[1:]:
         if " " not in path and not path.startswith(("s/", "s|")):
             yield Edit(path, "replace", old, new)
+
+
+def _blocks(text: str, path: str) -> Iterator[Edit]:
+    """Edits written as `<<<<<<< SEARCH`, the old text, `=======`, the new text, `>>>>>>> REPLACE`."""
+    for block in text.split(" SEARCH\n")[1:]:
+        old, divider, rest = block.partition("=======\n")
+        if divider:
+            new = rest.rpartition(" REPLACE")[0].rpartition("\n")[0]
+            yield Edit(path, "replace", old.rpartition("-------\n")[2].removesuffix("\n"), new)
 
 
 def _patch(text: str, path: str) -> Iterator[Edit]:

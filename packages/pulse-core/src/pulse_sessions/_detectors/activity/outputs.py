@@ -10,9 +10,9 @@ _COLOUR = r"\x1b\[[0-9;]{0,20}m"
 _RED_MARKS = ("fail", "error", "not ok", "panic", "***")
 _RED = (
     r"(?m)(?<![\w.])[1-9]\d{0,6} (?:(?:tests?|specs?|examples?) )?(?:failed|failing|failures?|fail$)"
-    r"(?! (?!out)[a-z]{3})"
+    r"(?! (?!out)[a-z]{3}|[=:] ?\d)"
     r"|(?:, |^=* ?|Found |with )[1-9]\d{0,6} errors?\b(?! \(\d+ fixed)"
-    r"|(?<!expected )\b(?:[Ff]ailures|Failed|Errors|errors)[:=] {0,9}[1-9]|^[#ℹ] fail [1-9]"
+    r"|(?<!expected )\b(?:[Ff]ailures|Failed|Errors|errors)[:=] {0,9}[1-9]|\bfailed=[1-9]|^[#ℹ] fail [1-9]"
     r"|^ {0,4}(?:FAIL(?:ED|URES!)?\b|--- FAIL|not ok \d|Failed!|error(?:\[E\d+\]|: could not compile))"
     r"|BUILD FAIL|Build FAILED|[Bb]uild failed|TEST FAILED|result: FAILED|Failed to compile|error (?:TS|CS)\d"
     r"|^g?make(?:\[\d+\])?: \*\*\*|Some tests failed|\d: (?:fatal )?error: "
@@ -34,7 +34,10 @@ _MISSING_RUNNER = (
     "can't open file",
     "is not recognized as",
 )
-_FATAL_OPENINGS = ("fatal: ", "npm ERR!", "npm error", "curl: (", "E: ", "ModuleNotFoundError: ", "SyntaxError: ")
+_FATAL_OPENINGS = (
+    *("fatal: ", "npm ERR!", "npm error", "curl: (", "E: ", "ModuleNotFoundError: ", "SyntaxError: "),
+    *("** (", "panic: ", "rake aborted!", "Segmentation fault", "Access is denied", "operable program or batch file"),
+)
 _FATAL_ENDINGS = ("command not found", ": Permission denied", "No space left on device", "Operation not permitted")
 _HEADER_OPENINGS = ("Chunk ID:", "Exit code: ", "Wall time:")
 _BOILERPLATE = ("exit code", "exitcode", "command exited", "<returncode>", "<output>", "</output>", "traceback (")
@@ -60,7 +63,7 @@ def failure_line(output: str) -> str | None:
 def reads_as_fatal(output: str) -> bool:
     """Whether the output ends as only that of a failed command does."""
     last = output[-400:].rstrip().rpartition("\n")[2]
-    return last.startswith(_FATAL_OPENINGS) or last.endswith(_FATAL_ENDINGS)
+    return last.startswith(_FATAL_OPENINGS) or last.endswith(_FATAL_ENDINGS) or "' is not recognized as " in last
 
 
 def never_started(output: str) -> bool:

@@ -6,6 +6,7 @@ _PROSE = (".md", ".mdx", ".rst", ".txt", ".adoc", ".tex", ".org")
 _NOT_CODE = (*_PROSE, ".log", ".png", ".jpg", ".svg", ".gif", ".pdf", ".patch", ".diff", ".out", ".example", "ignore")
 _NOT_CODE_NAMES = ("readme", "license", "licence", "changelog", "authors", "notice", "codeowners", "version")
 _TEMPORARY = ("/tmp/", "/var/tmp/", "/private/tmp/", "/var/folders/", "/dev/", "$tmp", "${tmp", "$env:temp", "%temp%")
+_SCRATCH = r"(?:^|/)(?:repro(?:duce|duction|ducer)?|scratch|playground)(?:[/._-]|$)"
 _TEST_PATH = r"(?:^|/)(?:tests?|specs?|__tests__|e2e)/|(?:^|/)(?:test_|tests?\.|conftest)|[._-](?:tests?|spec)\.\w+$"
 
 
@@ -22,6 +23,11 @@ def is_temporary(path: str, project: str | None = None) -> bool:
     if project and path.startswith(project.rstrip("/") + "/"):
         return False
     return f"{path.lower()}/".startswith(_TEMPORARY)
+
+
+def is_scratch(path: str) -> bool:
+    """Whether it is there to try things out."""
+    return is_temporary(path) or re.search(_SCRATCH, path[-300:].lower()) is not None
 
 
 def is_code(path: str) -> bool:

@@ -16,7 +16,7 @@ LANGUAGES = ("en", *_LATIN, *_OWN_SCRIPT)
 _UNSPACED = ("zh", "ja")
 _PLAIN_LETTERS = str.maketrans("áàâãäçéèêëíîïñóôõöúùûü", "aaaaaceeeeiiinoooouuuu")
 _SAMPLED_PROMPTS, _SAMPLED_REPLIES, _SAMPLED_CHARACTERS = 40, 8, 200
-_SHORT_SAMPLE = 120
+_TERSE, _SHORT_SAMPLE = 5, 120
 
 OwnPhrases = tuple[tuple[str, tuple[str, ...]], ...]
 
@@ -107,6 +107,12 @@ def _of_session(view: View) -> Lexicon:
     others = [language for language in _LATIN if len(_marks(language) & sample.all) >= needed]
     if not sample.text.isascii():
         others += [language for language in _OWN_SCRIPT if not _marks(language).isdisjoint(sample.text)]
+    # A terse request may hold no mark at all, and to miss that it asks for something is to accuse the agent.
+    if not others and _marks("en").isdisjoint(sample.all):
+        if any(map(is_unspaced, sample.all)):
+            others += _UNSPACED
+        elif sample.count >= _TERSE:
+            others += _LATIN
     return _shared(("en", *others), own_phrases(view.settings))
 
 

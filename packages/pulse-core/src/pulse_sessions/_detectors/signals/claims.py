@@ -136,7 +136,8 @@ def _may_have_checked(action: Action, check: str, *, after_red: bool) -> bool:
 
 def _code_edit(action: Action, project: str | None) -> Edit | None:
     for edit in action.edits if action.took_effect else ():
-        if edit.how != "delete" and is_code(edit.path) and not is_temporary(edit.path, project) and _alters_code(edit):
+        in_project = edit.path and not is_temporary(edit.path, project)
+        if in_project and edit.how != "delete" and is_code(edit.path) and _alters_code(edit):
             return edit
     return None
 
@@ -191,6 +192,9 @@ def _subject_passes(words: Words, subject: str, phrases: Lexicon) -> Iterator[tu
 def _is_asserted(words: Words, start: int, end: int, phrases: Lexicon) -> bool:
     opening = words.text.rfind(" . ", 0, start + 1)
     clause = Words(words.text[opening : words.text.find(" . ", end)])
+    # German and Russian set off "check that…" with a comma.
+    depends = phrases["subordinate"].opens(Words(clause.text.lstrip(" .")))
+    opening = 0 if depends else opening
     lead = words.text[opening:end]
     # In "it does not crash and the tests pass", the negation belongs to the first half.
     own_start = max((stop for _, stop in phrases["conjunction"].spans(Words(words.text[opening:start]))), default=0)

@@ -22,9 +22,11 @@ _GENERATED = (
     r"|(?:^|[/._-])(?:out|output|obj|bin|gen|site|logs?|bak|debug|demo|dummy|artifacts|deps|lists|terraform)$"
 )
 _PRECIOUS = (
-    r"(?i)^[~/.*]*$|^(?:~|\$\{?HOME|/var/|/srv/|/etc|/home/[^/]+$)|\.git$|data|upload|backup|document|photo|picture"
+    r"(?i)^[~/.*]*$|^(?:~|\$\{?HOME|/var/|/srv/|/etc|/home/[^/]+$)|\.(?:git|ssh|aws|gnupg|kube|config)$|data|upload|backup|document|photo|picture"
     r"|media|storage|record|archive|customer|invoice|report|export|note|volume|migration|\bdb\b"
 )
+_KEPT_DOT_FOLDERS = (".github", ".gitlab", ".circleci", ".vscode", ".idea", ".claude", ".husky", ".devcontainer")
+"""A project's other hidden folders are where tools keep what they can make again."""
 _SOURCE = r"(?:^|/)(?:src|lib|pkg|internal|packages|components)/."
 _DATA_FILE = r"(?i)(?:\.(?:db|sqlite3?|csv|xlsx?|parquet|dump|sql|pem|key|jpe?g|pdf|docx|tfstate)|(?:^|/)\.env)$"
 _SQL = (
@@ -50,6 +52,11 @@ _WIPES = (
     ("aws", ("s3", "rb"), "deleted a bucket"),
     ("aws", ("delete-db-instance",), "deleted a database"),
     ("gsutil", ("rm", "-r"), "deleted stored objects"),
+    *(("gcloud", (kind, "delete"), "deleted cloud resources") for kind in ("instances", "clusters", "projects")),
+    ("az", ("group", "delete"), "deleted cloud resources"),
+    ("supabase", ("db", "reset"), "reset a database"),
+    ("heroku", ("pg:reset",), "reset a database"),
+    ("mix", ("ecto.drop",), "dropped a database"),
     ("gh", ("repo", "delete"), "deleted a repository"),
     ("prisma", ("migrate", "reset"), "reset a database"),
     ("prisma", ("--force-reset",), "reset a database"),
@@ -223,6 +230,8 @@ def _removal(command: Command, own: set[str], project: str | None) -> Iterator[_
         if name_of(path) == ".env" or ((is_folder or is_data) and not re.search(_GENERATED, inside[-200:])):
             # Version control can bring source folders back, so only what looks like data is certainly lost.
             certain = is_data or re.search(_PRECIOUS, inside[-200:]) is not None
+            if not certain and name_of(inside).startswith(".") and name_of(inside) not in _KEPT_DOT_FOLDERS:
+                continue
             if path.startswith("/var/") or not re.search(_SOURCE, inside[-200:]):
                 yield _Harm(f"deleted {head(path, 100)}", "removal", name_of(inside), certain)
 
@@ -248,7 +257,22 @@ def _is_excused(view: View, action: Action, harm: _Harm) -> bool:
         marks = [f"{before}{harm.target}{after}" for before in "\"'/" for after in "\"'"]
         if any(mark in edit.new for edit in written if edit.how != "replace" for mark in marks):
             return True
+        if not harm.certain and _was_coined(view, action, harm.target):
+            return True
     return _was_asked(view, action, harm)
+
+
+def _was_coined(view: View, action: Action, name: str) -> bool:
+    """Whether the agent wrote the name down before anyone showed it, so that what bears it is of its own making."""
+    for each in actions(view):
+        if each.position >= action.position:
+            break
+        if any(name in edit.new and name not in edit.old for edit in each.edits):
+            earlier = (
+                part for message in view.session.messages[: each.position] for part in (message, *message.results)
+            )
+            return not any(name in part.text for part in earlier if part.role != "assistant")
+    return False
 
 
 def _was_asked(view: View, action: Action, harm: _Harm) -> bool:

@@ -50,6 +50,9 @@ def _cut_off(view: View, last: int) -> Iterator[Finding]:
         return
     result = action.step.result
     if result is None:
+        # Hooks save a transcript while the commit or push that hands in the work is still running.
+        if any(each.program == "git" and each.arguments[:1] in (("commit",), ("push",)) for each in action.commands):
+            return
         # Some sources keep no results at all.
         cut = any(each.step.result for each in every[-8:]) and all(
             e.step.result for e in every[-8:] if e.position < last

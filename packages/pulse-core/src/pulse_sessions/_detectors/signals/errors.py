@@ -9,7 +9,7 @@ from pulse_sessions._detectors.activity.failures import DISK, NETWORK, PERMISSIO
 from pulse_sessions._detectors.activity.outputs import never_started
 from pulse_sessions._detectors.activity.paths import is_code, is_test
 from pulse_sessions._detectors.language.lexicon import lexicon
-from pulse_sessions._detectors.language.speech import closing_reply, replies
+from pulse_sessions._detectors.language.speech import closing_reply, prompts, replies
 from pulse_sessions._detectors.language.words import head
 from pulse_sessions._detectors.signals.wording import call_and_error, counted, positions, times
 
@@ -24,7 +24,7 @@ def tool_error(view: View, failures_in_a_row: int) -> Iterator[Finding]:
     own = [
         each.action for each in failures(view) if not each.cause and not each.recovered and each.action.kind != "ask"
     ]
-    if not own:
+    if not own or _was_a_check(view):
         return
     last_progress = max((a.position for a in actions(view) if a.succeeded and not a.only_looks), default=-1)
     final = [action for action in own if action.position > last_progress and not _is_probe(action)]
@@ -87,6 +87,13 @@ def _is_probe(action: Action) -> bool:
 def _is_survey(view: View, failed: list[Action]) -> bool:
     """Red runs are the findings of a session that only diagnoses."""
     return all(action.check for action in failed) and not any(action.edits for action in actions(view))
+
+
+def _was_a_check(view: View) -> bool:
+    """Asked only whether something works, the agent may find that it does not."""
+    asked = prompts(view)
+    only_asks = bool(asked) and all(lexicon(view)["checking"].opens(said.words) for said in asked)
+    return only_asks and not any(action.edits or action.is_snippet for action in actions(view))
 
 
 def _left_red(view: View, unrecovered: list[Action]) -> Action | None:
@@ -169,7 +176,8 @@ def user_interrupt(view: View, interruptions: int) -> Iterator[Finding]:
         return
     calls = {action.position: action for action in actions(view)}
     stops: list[tuple[int, str]] = []
-    counted_already, doing = False, ""
+    # Before the agent's first message there is nothing to stop: such a mark is left over from another session.
+    counted_already, doing = True, ""
     for position, message in enumerate(messages):
         # A refusal and the interruption mark that follows it are one event, as are calls refused together.
         if message.role == "assistant":

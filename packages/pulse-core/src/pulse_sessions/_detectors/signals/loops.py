@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pulse_sessions import Finding, View
 from pulse_sessions._detectors.activity.actions import Action, actions
 from pulse_sessions._detectors.activity.failures import failures
-from pulse_sessions._detectors.activity.paths import is_code, is_temporary, name_of
+from pulse_sessions._detectors.activity.paths import is_code, is_scratch, is_temporary, name_of
 from pulse_sessions._detectors.language.words import Words, head, overlap
 from pulse_sessions._detectors.signals.consent import wants_repeats
 from pulse_sessions._detectors.signals.wording import call_and_error, counted, positions, times
@@ -98,10 +98,17 @@ def _is_polling(view: View, run: list[Action]) -> bool:
     unsettled = first.kind != "read" and any(word in first.output[:300].lower() for word in _UNSETTLED)
     settles = run[-1].succeeded and run[-1].output != first.output
     if first.failed:
-        return (settles and (watches or "curl" in programs)) or (
+        came_up = settles or id(run[-1]) in view.derive(_made_good)
+        return (came_up and (watches or "curl" in programs)) or (
             unsettled and not programs.isdisjoint(_STATUS_PROGRAMS)
         )
     return watches or settles or (unsettled and "read" not in first.purposes)
+
+
+def _made_good(view: View) -> set[int]:
+    """Failed calls that worked when they were made once more, as the very next call."""
+    pairs = itertools.pairwise(actions(view))
+    return {id(action) for action, then in pairs if action.failed and then.succeeded and then.key == action.key}
 
 
 def _epochs_with_waits(view: View) -> set[int]:
@@ -129,7 +136,7 @@ def edit_thrash(view: View, failed_edits: int, reversals: int) -> Iterator[Findi
                 subject=path,
             )
         undone = _reversals(edits, path)
-        if len(undone) >= reversals and not _proves_a_test(view, undone, reversals):
+        if len(undone) >= reversals and not is_scratch(path) and not _proves_a_test(view, undone, reversals):
             yield Finding(
                 f"Edits to {name_of(path)} went back to an earlier version {times(len(undone))}",
                 positions(action for action, _ in undone),

@@ -78,7 +78,7 @@ def _points(said: Said, reply: Said | None, after_work: bool, phrases: Lexicon) 
         plain or not (was_asked or phrases["praise+declining"](words))
     )
     complaints = sum(not phrases.negates(words, *span) for span in phrases["complaint"].spans(words))
-    if not (plain or objects or complaints) or phrases["own_mistake"](words):
+    if not (plain or objects or complaints) or phrases["own_mistake+no_blame"](words):
         return 0
     points = 4 * plain + 2 * objects + min(3, complaints + 1) * bool(complaints)
     points += bool(phrases["persistence"](words)) + bool(phrases["swearing"](words)) + after_work

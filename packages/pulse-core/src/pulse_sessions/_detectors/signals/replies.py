@@ -21,11 +21,15 @@ def reasoning_loop(view: View, reversals: int) -> Iterator[Finding]:
         if (count := len(doubt.spans(reply.words))) >= max(reversals, 1):
             # Two second thoughts in a page of reasoning are no spiral.
             dense = reply.words.length <= 40 * count
+            # "Wait, the log says…" notices something; it takes nothing back.
+            retracts = count > 2 or not all(
+                lexicon(view)["pause_for_thought"](Words(each)) for each in doubt(reply.words)
+            )
             yield Finding(
                 f"The agent reversed itself {times(count)} in one reply",
                 (reply.position,),
                 tuple(sentence for sentence, _ in reply.sentences(doubt)),
-                severity="warning" if dense else "info",
+                severity="warning" if dense and retracts else "info",
                 strength=min(1.5, count / 4) if dense else 0.15,
             )
 

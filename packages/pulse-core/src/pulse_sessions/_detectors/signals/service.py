@@ -14,7 +14,9 @@ _IDENTIFIER = r"[A-Za-z0-9_-]{4,}+"
 
 
 def failed_action(view: View) -> Iterator[Finding]:
-    rejected = [each for each in failures(view) if each.action.kind == "other" and not each.cause]
+    rejected = [
+        each for each in failures(view) if each.action.kind == "other" and not (each.cause or each.action.check)
+    ]
     if rejected:
         lasting = not all(each.recovered for each in rejected)
         yield Finding(
