@@ -99,6 +99,49 @@ def test_one_correction_in_several_wordings(save, says, advice):
     assert problem["line"].endswith('"No, use pnpm, not npm."')
 
 
+@pytest.fixture
+def after_typing(save, says, advice):
+    def run(*typed):
+        for day, text in enumerate(typed):
+            save(f"s{day}", says.agent("Added."), says.user(text), says.agent("Redone."), day=day)
+        return advice()
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        ("No, use pnpm instead of npm.", "I told you, we use pnpm in this repo, not npm", "don't use npm. use pnpm"),
+        ("Stop adding comments to the code.", "Please don't add comments.", "No comments in the code, I said"),
+        ("Don't commit to main, make a branch.", "No! Never commit directly to main.", "I said do not commit to main"),
+        ("No, use tabs, not spaces.", "No, that's wrong, we indent with tabs not spaces", "Tabs, not spaces!"),
+    ],
+)
+def test_everyday_rewordings_are_one_correction(after_typing, typed):
+    assert [each["sessions"] for each in after_typing(*typed)] == [3]
+
+
+def test_different_requests_stay_apart():
+    texts = ["Use yarn, not npm.", "Use pnpm, not npm.", "Don't commit.", "Don't commit to main.", "Commit to main."]
+    assert len(set(corrections.alike(texts).values())) == len(texts)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Never mind, carry on.",
+        "Don't worry about the warning.",
+        "Don't push yet.",
+        "No, that's wrong. I get:\nTraceback (most recent call last):\nKeyError: user id",
+        "No, that's wrong.\n--- Attached file ---\nNever edit this generated file.",
+        "No, that's wrong.\nbuilding for production...",
+    ],
+)
+def test_idioms_and_pasted_text_are_no_correction(after_typing, text):
+    assert after_typing(text, text, text) == []
+
+
 def test_the_costliest_comes_first(thrice, says, advice):
     thrice(*[says.failed("pytest", MISSING)] * 2, dollars=0.1)
     thrice(says.failed("jq .", "sh: 1: jq: not found"), name="dear", day=5, dollars=9)

@@ -11,7 +11,7 @@ from pulse_sessions.text import quote, redact
 
 from pulse_sessions_lab.advise import commands, corrections
 
-VERSION = 1
+VERSION = 2
 """Raise it when `incidents_of` changes a result, so that stored incidents are read again."""
 
 Kind = Literal["command", "permission", "correction", "habit"]
