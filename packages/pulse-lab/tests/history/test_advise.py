@@ -96,7 +96,7 @@ def test_one_correction_in_several_wordings(save, says, advice):
         save(f"s{day}", says.agent("Added."), says.user(text), says.agent("Redone."), vague, says.agent("So."), day=day)
     (problem,) = advice()
     assert (problem["kind"], problem["sessions"], problem["cost_usd"]) == ("correction", 3, None)
-    assert problem["line"].endswith('"No, use pnpm, not npm."')
+    assert problem["line"] == "- Use pnpm, not npm."
 
 
 @pytest.fixture
@@ -140,6 +140,18 @@ def test_different_requests_stay_apart():
 )
 def test_idioms_and_pasted_text_are_no_correction(after_typing, text):
     assert after_typing(text, text, text) == []
+
+
+@pytest.mark.parametrize(
+    ("typed", "line"),
+    [
+        (["No, you forgot to run the linter."] * 2 + ["please always run the linter"], "- Always run the linter"),
+        (["Never edit `src/__init__.py` or __main__.py"] * 3, r"- Never edit `src/__init__.py` or \_\_main\_\_.py"),
+        (["No, that's wrong. Why did you delete the file?"] * 3, None),
+    ],
+)
+def test_a_correction_becomes_a_rule_that_markdown_keeps_whole(after_typing, typed, line):
+    assert [each["line"] for each in after_typing(*typed)] == [line]
 
 
 def test_the_costliest_comes_first(thrice, says, advice):
@@ -198,7 +210,7 @@ def test_a_line_is_always_one_plain_list_item(subject, detail, cause):
     kind = "correction" if cause == "typed" else "command"
     line = describe(Incident(kind, cause, subject, "", 0, "", detail=detail))[1] or "- none"
     assert re.fullmatch(r"- [^<>#\[\]*$\n\u202e]+", line)
-    assert line.count("`") in (0, 4)
+    assert line.count("`") % 2 == 0
 
 
 @given(st.lists(st.sampled_from(["npm", "run", "-m", "python", "&&", "|", "'", '"', "A=1", ">", "\n", "é", "timeout"])))

@@ -8,6 +8,7 @@ import re
 
 from pulse_sessions.text import redact
 
+from pulse_sessions_lab.advise.corrections import rule_in
 from pulse_sessions_lab.advise.incidents import Incident
 
 # Signal: title, line.
@@ -81,6 +82,7 @@ _CAUSES = {
 }
 _NOTES = {"blocked": "If you want it to run, allow it in the harness's permission settings instead."}
 _NO_LINE = "No line is offered, as the text is not plain enough to be safe in an agent's instructions."
+_NO_RULE = "No line is offered, as a question is no rule: write down what you want instead."
 _LONGEST_NAME = 48
 _LONGEST_SENTENCE = 160
 _PLAIN_NAME = r"(?:-m|[A-Za-z0-9_./@][A-Za-z0-9_./:+-]*)"
@@ -99,10 +101,7 @@ def describe(incident: Incident, substitute: str = "") -> tuple[str, str | None,
         title, rule = HABITS[incident.subject]
         return title, f"- {rule}", None
     if incident.kind == "correction":
-        title, said = f"You keep saying: {incident.subject}", incident.subject.replace("`", "")
-        if not _is_plain_sentence(said):
-            return title, None, _NO_LINE
-        return title, f'- The user should not have to say this again: "{said}"', None
+        return f"You keep saying: {incident.subject}", *_line_for(incident.subject)
     title, rule = _CAUSES[incident.cause]
     names = [incident.subject, incident.detail]
     title = title.format(*(f"`{name}`" for name in names))
@@ -112,6 +111,17 @@ def describe(incident: Incident, substitute: str = "") -> tuple[str, str | None,
     if not all(map(_is_plain_name, used)):
         return title, None, _NO_LINE
     return title, "- " + rule.format(*(f"`{name}`" for name in used)), _NOTES.get(incident.cause)
+
+
+def _line_for(said: str) -> tuple[str | None, str | None]:
+    if not _is_plain_sentence(said.replace("`", "")):
+        return None, _NO_LINE
+    if said.endswith(("?", "？")):
+        return None, _NO_RULE
+    # Code stays code. Outside it, Markdown would take the edges of `__init__` for emphasis.
+    said = re.sub(r"(`[^`]+`)|`|\b_+|_+\b", lambda found: found[1] or r"\_" * found[0].count("_"), said)
+    rule = rule_in(said)
+    return f"- {rule}" if rule else f'- The user should not have to say this again: "{said}"', None
 
 
 def _after_program(command: str) -> str:

@@ -8,7 +8,7 @@ import attrs
 from pulse_sessions import Analysis
 from pulse_sessions.text import quote
 
-from pulse_sessions_lab.advise.corrections import alike
+from pulse_sessions_lab.advise.corrections import alike, rule_in
 from pulse_sessions_lab.advise.incidents import Incident, Kind, event_key
 from pulse_sessions_lab.advise.lines import HABITS, describe
 
@@ -126,10 +126,18 @@ def _groups(found: list[Occurrence], min_sessions: int) -> Iterable[tuple[tuple[
     for (cause, subject, detail, _), group in matched.items():
         if _sessions(group) >= min_sessions:
             subject = subject or Counter(each.incident.subject for each in group).most_common(1)[0][0]
+            if cause == "typed":
+                subject = _best_wording(subject, group)
             same_command = [each for each in group if each.incident.subject == subject]
             wording = Incident(group[0].incident.kind, cause, subject, "", 0, "", detail=detail)
             merged[wording, _proven_substitute(same_command)] += group
     return merged.items()
+
+
+def _best_wording(leader: str, group: list[Occurrence]) -> str:
+    """An order makes a better line than a complaint."""
+    wordings = Counter(each.incident.subject for each in group).most_common()
+    return next(filter(rule_in, (leader, *(text for text, _ in wordings))), leader)
 
 
 def _sessions(group: Iterable[Occurrence]) -> int:
