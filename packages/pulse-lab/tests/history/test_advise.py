@@ -154,6 +154,30 @@ def test_a_correction_becomes_a_rule_that_markdown_keeps_whole(after_typing, typ
     assert [each["line"] for each in after_typing(*typed)] == [line]
 
 
+def test_a_prompt_that_repeats_itself_counts_once(after_typing):
+    (problem,) = after_typing(*["No, use pnpm, not npm. Never use npm."] * 3)
+    assert (problem["count"], problem["steps"]) == (3, 3)
+
+
+def test_a_step_costs_the_same_in_a_resumed_session(save, advice):
+    def write(name, *turns):
+        records = []
+        for number, (key, command, output) in enumerate(turns):
+            call = {"type": "tool_use", "id": key, "name": "Bash", "input": {"command": command}}
+            reply = {"id": key, "model": "priced", "content": [call], "usage": {"input_tokens": 10**6}}
+            result = {"type": "tool_result", "tool_use_id": key, "content": output, "is_error": output == MISSING}
+            at = 1_788_782_400 + number
+            records.append({"role": "assistant", "timestamp": at, **reply})
+            records.append({"role": "user", "timestamp": at, "content": [result]})
+        save(name, messages=[{"role": "user", "content": "Test it", "id": "first"}, *records])
+
+    shared = [(f"old{number}", "ls", "a") for number in range(3)]
+    write("original", *shared)
+    for name in "abc":
+        write(name, *shared, (name, "pytest", MISSING))
+    assert advice()[0]["cost_usd"] == pytest.approx(3)
+
+
 def test_the_costliest_comes_first(thrice, says, advice):
     thrice(*[says.failed("pytest", MISSING)] * 2, dollars=0.1)
     thrice(says.failed("jq .", "sh: 1: jq: not found"), name="dear", day=5, dollars=9)

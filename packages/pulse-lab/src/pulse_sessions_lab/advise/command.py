@@ -36,27 +36,28 @@ def advise(paths: tuple[Path, ...], filters: Filters, min_sessions: int, top: in
     """
     engine = app().engine()
     with scanned(paths, filters, engine) as result:
-        entries = list(result.entries())
+        analyses = list(result.analyses())
     if any(problem.fatal for problem in result.problems):
         raise click.exceptions.Exit(1)
-    own_costs = {id(entry.analysis): entry.own.cost_usd for entry in entries}
     found, unreadable = [], 0
-    with _progress(read_incidents([entry.analysis for entry in entries], engine), len(entries)) as sessions:
+    with _progress(read_incidents(analyses, engine), len(analyses)) as sessions:
         for analysis, incidents in sessions:
             unreadable += incidents is None
-            found += occurrences(analysis, own_costs[id(analysis)], incidents or ())
+            found += occurrences(analysis, incidents or ())
     if unreadable:
         notice(f"the transcripts of {counted(unreadable, 'session')} are gone, so only their warnings count")
     problems = recurring(found, min_sessions)
     shown = problems[: top or None]
     if as_json:
-        print_json({"sessions": len(entries), "found": len(problems), "advice": [attrs.asdict(each) for each in shown]})
-    elif not entries:
+        print_json(
+            {"sessions": len(analyses), "found": len(problems), "advice": [attrs.asdict(each) for each in shown]}
+        )
+    elif not analyses:
         notice("no session found" if filters == Filters() else "no session passes these filters")
     elif not problems:
-        click.echo(f"No problem recurs in {min_sessions} or more of {counted(len(entries), 'session')}.")
+        click.echo(f"No problem recurs in {min_sessions} or more of {counted(len(analyses), 'session')}.")
     else:
-        _print(shown, len(problems), len(entries))
+        _print(shown, len(problems), len(analyses))
 
 
 @contextlib.contextmanager

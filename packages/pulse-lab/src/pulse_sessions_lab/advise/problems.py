@@ -58,14 +58,16 @@ class Problem:
     note: str | None
 
 
-def occurrences(analysis: Analysis, own_cost: float | None, incidents: Iterable[Incident]) -> list[Occurrence]:
+def occurrences(analysis: Analysis, incidents: Iterable[Incident]) -> list[Occurrence]:
     """The incidents, and the warnings that a fixed line can prevent."""
+    # Copied history is among the steps, so it must be in the cost too.
+    cost = analysis.metrics.cost_usd
     origin = Origin(
         quote(analysis.session_id),
         (analysis.harness, analysis.parent_id or analysis.session_id, None if analysis.started_at else analysis.path),
         analysis.project,
         analysis.ended_at,
-        None if own_cost is None else own_cost / max(1, analysis.metrics.agent_turns),
+        None if cost is None else cost / max(1, analysis.metrics.agent_turns),
     )
     return [Occurrence(incident, origin) for incident in (*incidents, *_habits(analysis))]
 
@@ -114,9 +116,15 @@ def _without_copies(found: Iterable[Occurrence]) -> Iterator[Occurrence]:
 def _groups(found: list[Occurrence], min_sessions: int) -> Iterable[tuple[tuple[Incident, str], list[Occurrence]]]:
     leaders = alike(each.incident.subject for each in found if each.incident.kind == "correction")
     matched = defaultdict[tuple[str, str, str, str | None], list[Occurrence]](list)
+    said = set[tuple[Origin, int, str]]()
     for each in found:
         incident = each.incident
         subject = leaders[incident.subject] if incident.kind == "correction" else incident.subject
+        if incident.kind == "correction":
+            # A prompt that says it twice caused the rework once.
+            if (each.origin, incident.position, subject) in said:
+                continue
+            said.add((each.origin, incident.position, subject))
         if incident.cause in _NEEDS:
             subject = ""
         # Whether a command works depends on the project; habits, corrections and the harness's rules do not.
