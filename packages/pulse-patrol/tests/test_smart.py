@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from pulse_sessions_patrol._sources.smart import heat, judge
 
 PASSED = {"smart_status": {"passed": True}}
+PHISON = {"model_family": "Phison Driven SSDs"}
 
 
 def ata(number, name, raw=0, string=None, **more):
@@ -44,6 +45,11 @@ CASES = {
     "crc": (ata(199, "UDMA_CRC_Error_Count", 12), "watch"),
     "error log": ({**PASSED, "ata_smart_error_log": {"extended": {"count": 2}}}, "watch"),
     "worn SATA SSD": (ata(177, "Wear_Leveling_Count", 2900, value=12), "warning"),
+    "Phison's life left is raw": ({**ata(231, "SSD_Life_Left", 97, value=3), **PHISON}, "healthy"),
+    "worn Phison": ({**ata(231, "SSD_Life_Left", 9), **PHISON}, "warning"),
+    "Phison with no raw value": ({**ata(231, "SSD_Life_Left", 0), **PHISON}, "healthy"),
+    "others' life left is normalised": (ata(231, "SSD_Life_Left", 97, value=3), "warning"),
+    "worn older Crucial": (ata(202, "Perc_Rated_Life_Used", 91, value=9), "warning"),
     "a wear attribute that counts up": (ata(230, "Media_Wearout_Indicator", value=2), "healthy"),
     "self-test failed": (self_tests({"string": "Aborted"}, {"passed": False}), "warning"),
     "self-test has passed since": (self_tests({"passed": True}, {"passed": False}), "healthy"),

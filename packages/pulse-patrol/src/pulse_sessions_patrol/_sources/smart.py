@@ -28,6 +28,7 @@ _COUNTERS: dict[int, tuple[str, Verdict, str]] = {
 _LIFE_LEFT = {
     (177, "Wear_Leveling_Count"),
     (202, "Percent_Lifetime_Remain"),
+    (202, "Perc_Rated_Life_Used"),
     (231, "SSD_Life_Left"),
     (233, "Media_Wearout_Indicator"),
 }
@@ -156,14 +157,21 @@ def _wear(report: Report) -> Iterator[Reason]:
         ),
         _at(report, "endurance_used", "current_percent"),
     ]
-    by_vendor = [
-        100 - left
-        for row in _rows(report, "ata_smart_attributes", "table")
-        if (_count(row, "id"), str(row.get("name"))) in _LIFE_LEFT and (left := _count(row, "value"))
-    ]
+    attributes = _rows(report, "ata_smart_attributes", "table")
+    by_vendor = [100 - left for row in attributes if (left := _life_left(row, str(report.get("model_family"))))]
     used = next((value for value in map(as_number, [*standard, *by_vendor]) if value is not None), 0)
     if used > ENDURANCE_LIMIT:
         yield "warning", f"{used:.0f}% of its rated endurance is used"
+
+
+def _life_left(attribute: Report, family: str) -> int | None:
+    identity = _count(attribute, "id"), str(attribute.get("name"))
+    if identity not in _LIFE_LEFT:
+        return None
+    # Phison keeps it in the raw value. The normalised one stays at 100 or, as on a Kingston A400, counts up.
+    if family.startswith("Phison") and identity == (231, "SSD_Life_Left"):
+        return raw if (raw := _count(attribute, "raw", "value")) <= 100 else None
+    return _count(attribute, "value")
 
 
 def _self_test(report: Report) -> Iterator[Reason]:
