@@ -18,9 +18,9 @@ _CRC_ATTRIBUTE = 199
 _CRC_GROWTH_WINDOW_S = 7 * DAY
 # Vendors reuse attribute numbers (198 counts host reads on some SSDs), so the name must agree with the meaning.
 _COUNTERS: dict[int, tuple[str, Verdict, str]] = {
-    5: ("realloc|retired|bad", "warning", "reallocated sector"),
-    187: ("unc", "warning", "reported uncorrectable error"),
-    197: ("pending(?!_ecc)", "critical", "pending sector"),
+    5: ("realloc|retired|retried|bad", "warning", "reallocated sector"),
+    187: ("unc|_ue_", "warning", "reported uncorrectable error"),
+    197: ("pending|read_failure", "critical", "pending sector"),
     198: ("unc", "critical", "offline uncorrectable sector"),
     _CRC_ATTRIBUTE: ("crc", "watch", "CRC error"),
 }
@@ -111,7 +111,9 @@ def _counters(report: Report) -> Iterator[tuple[int, int]]:
             # Some drives pack several fields into the raw value. smartctl decodes them, and writes the count first.
             decoded = re.match(r"(\d{1,20})[ /]", str(_at(attribute, "raw", "string")))
             plain = _count(attribute, "raw", "value") or _count(attribute, "raw", "string")
-            yield number, int(decoded[1]) if decoded else plain
+            count = int(decoded[1]) if decoded else plain
+            # A healthy Crucial MX500 flips this one between 0 and 1.
+            yield number, 0 if (name, count) == ("Current_Pending_ECC_Cnt", 1) else count
 
 
 def _ata(report: Report) -> Iterator[Reason]:
