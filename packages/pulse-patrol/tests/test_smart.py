@@ -139,3 +139,15 @@ def test_live_drives_are_read_whatever_the_exit_status(lab, tmp_path):
     assert "asleep" in result.snapshot.resources["disk/sdb"].concerns[0]
     lab.use("smartctl", {"command": [str(tmp_path / "missing")]})
     assert set(lab.found()) == {("disk/Z1", "smart_failure"), ("source/smartctl", "source_failed")}
+
+
+@pytest.mark.parametrize(
+    ("model", "severity"),
+    [("QEMU QEMU HARDDISK", "watch"), ("VMware Virtual disk", "watch"), ("HGST HUS72", "warning")],
+)
+def test_a_virtual_disk_is_no_alarm_where_smartctl_is_too_old_to_say_that_it_lacks_smart(
+    lab, tmp_path, model, severity
+):
+    (tmp_path / "sda.json").write_text(json.dumps({"device": {"protocol": "SCSI"}, "model_name": model}))
+    lab.use("smartctl", {"json_dir": str(tmp_path)})
+    assert lab.found() == {("sda", "source_failed"): severity}

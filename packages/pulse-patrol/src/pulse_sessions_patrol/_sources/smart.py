@@ -77,6 +77,13 @@ def heat(report: Report) -> tuple[str, ...]:
     return (f"it runs hot, at {celsius:.0f} °C",) if celsius > limit else ()
 
 
+def lacks_smart(report: Report) -> bool:
+    """smartctl says so only from version 7.3 on. Before that, a virtual disk is known by its name."""
+    if "smart_support" in report:
+        return _at(report, "smart_support", "available") is False
+    return bool(re.search("virtual|qemu|vbox|logical volume", str(report.get("model_name")).lower()))
+
+
 def messages(report: Report) -> list[str]:
     return [str(entry.get("string")) for entry in _rows(report, "smartctl", "messages") if entry.get("string")]
 
@@ -97,7 +104,7 @@ def _count(report: Report, *path: str) -> int:
 
 
 def _why_unknown(report: Report) -> str:
-    if _at(report, "smart_support", "available") is False:
+    if lacks_smart(report):
         return "the device does not offer SMART"
     if _at(report, "smart_support", "enabled") is False:
         return "SMART is switched off on the drive"

@@ -103,14 +103,13 @@ def _parse(content: bytes) -> smart.Report:
 def _drive(resource_id: str, label: str, report: smart.Report, context: Context) -> Resource:
     health = smart.judge_with_history(report, resource_id, context)
     model = report.get("model_name") or report.get("scsi_model_name") or report.get("scsi_product")
-    has_no_smart = as_mapping(report.get("smart_support")).get("available") is False
     return Resource(
         id=resource_id,
         kind="disk",
         name=f"{label} ({model})" if model else label,
         health=health,
         concerns=smart.heat(report),
-        problem="; ".join(health.reasons) if health.verdict == "unknown" and not has_no_smart else None,
+        problem="; ".join(health.reasons) if health.verdict == "unknown" and not smart.lacks_smart(report) else None,
     )
 
 
