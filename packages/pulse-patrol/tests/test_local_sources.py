@@ -62,6 +62,8 @@ def test_a_full_filesystem_is_reported_once(lab, machine):
         ({"a.tar": (60, "x"), "b.tar": (2, "")}, ["backup_failed", "backup_stale"]),
         ({"a.tar": (26, "x"), "b.tar": (0, "")}, []),
         ({"a.tar": (3, "x"), "done": (2, "")}, []),
+        ({"a.tar": (60, "x"), "wrong-clock.jpg": (-9000, "x")}, ["backup_stale"]),
+        ({"a.tar": (60, "x"), "b.tar": (-3, "x")}, []),
     ],
 )
 def test_backup_folders(lab, tmp_path, files, signals):

@@ -8,7 +8,7 @@ import attrs
 from pulse_sessions import CannotLook, PulseError
 from pulse_sessions.loading import as_mapping
 
-from pulse_sessions_patrol._units import MINUTE
+from pulse_sessions_patrol._units import DAY, MINUTE
 from pulse_sessions_patrol.sources import Backup, Context, Resource
 
 _NOT_BACKUPS = (".tmp", ".part", ".partial", ".lock", ".log", ".pid")
@@ -37,7 +37,8 @@ def _place(setting: object) -> tuple[Path, str | None]:
 
 def _inspect(resource: Resource, folder: Path, pattern: str | None, now: float) -> Resource:
     os.scandir(folder).close()  # glob would take an unreadable folder for an empty one.
-    entries = sorted(_entries(folder, pattern), reverse=True)
+    # A file dated in the future would pass for a fresh backup until that day. Clocks may differ by a time zone.
+    entries = sorted((entry for entry in _entries(folder, pattern) if entry[0] <= now + DAY), reverse=True)
     if not entries:
         return attrs.evolve(resource, backup=Backup(), detail=f"nothing in {folder} matches {pattern or '*'}")
     good = next(((time, path) for time, is_empty, path in entries if not is_empty), None)
