@@ -64,6 +64,9 @@ def test_a_full_filesystem_is_reported_once(lab, machine):
         ({"a.tar": (3, "x"), "done": (2, "")}, []),
         ({"a.tar": (60, "x"), "wrong-clock.jpg": (-9000, "x")}, ["backup_stale"]),
         ({"a.tar": (60, "x"), "b.tar": (-3, "x")}, []),
+        ({"snapshots/9f3ac1": (3, "x"), "done": (2, "")}, []),
+        ({"dump-0101": (26, "x"), "dump-0102": (2, "")}, ["backup_failed"]),
+        ({"dump.0101": (26, "x"), "dump.0102": (2, "")}, ["backup_failed"]),
     ],
 )
 def test_backup_folders(lab, tmp_path, files, signals):

@@ -1,6 +1,7 @@
 """Folders that a backup job writes to."""
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -43,13 +44,18 @@ def _inspect(resource: Resource, folder: Path, pattern: str | None, now: float) 
         return attrs.evolve(resource, backup=Backup(), detail=f"nothing in {folder} matches {pattern or '*'}")
     good = next(((time, path) for time, is_empty, path in entries if not is_empty), None)
     # An empty file of another type is a marker, such as `done`, rather than a backup that went wrong.
-    time, is_empty, newest = next(e for e in entries if not good or e[2].suffix == good[1].suffix)
+    time, is_empty, newest = next(e for e in entries if not good or _type_of(e[2]) == _type_of(good[1]))
     failure = f"the newest backup, {newest.name}, is empty" if is_empty and now - time > _STILL_WRITING_S else None
     return attrs.evolve(
         resource,
         backup=Backup(last_success=good[0] if good else None, failure=failure),
         detail=f"{good[1].name} in {folder}" if good else str(folder),
     )
+
+
+def _type_of(path: Path) -> str:
+    """What one job's files have in common from day to day."""
+    return re.sub(r"\d+", "", path.suffix or path.name)
 
 
 def _entries(folder: Path, pattern: str | None) -> Iterator[tuple[float, bool, Path]]:
