@@ -94,3 +94,13 @@ def test_probes(lab, serve):
         up, down = serve(lambda request: {}).port, closed.getsockname()[1]
         lab.use("probes", {"up": f"127.0.0.1:{up}", "down": f"127.0.0.1:{down}", "portless": "127.0.0.1"})
         assert set(lab.found()) == {("probe/down", "guest_unreachable"), ("probe/portless", "source_failed")}
+
+
+def test_a_moments_pause_does_not_clear_load_that_lasts(lab, machine, monkeypatch):
+    lab.run()
+    machine.busy, machine.idle = 950, 50
+    monkeypatch.setattr(psutil, "cpu_percent", lambda interval: 10.0 if interval < 1 else 94.0)
+    assert lab.found(after=1000) == {("host", "high_cpu"): "warning"}
+    machine.busy, machine.idle = 1900, 100
+    monkeypatch.setattr(psutil, "cpu_percent", lambda interval: 10.0)
+    assert lab.found(after=1000) == {}

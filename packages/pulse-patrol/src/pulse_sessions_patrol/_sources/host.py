@@ -15,6 +15,8 @@ from pulse_sessions_patrol._units import DAY, HOUR, SUSTAINED_S, free_space, per
 from pulse_sessions_patrol.sources import Context, Resource
 
 _SAMPLE_S = 0.25
+_LONG_SAMPLE_S = 5
+_DIP_POINTS = 10
 _OLDEST_USEFUL_S = DAY + HOUR
 _ALWAYS_FULL = ("squashfs", "iso9660", "udf", "erofs", "cramfs")
 
@@ -25,6 +27,8 @@ def collect(context: Context) -> Iterator[Resource]:
         raise CannotLook("switched off")
     cpu_now, memory_now = psutil.cpu_percent(_SAMPLE_S), psutil.virtual_memory().percent
     average = _average_cpu(context)
+    if average is not None and cpu_now < average - _DIP_POINTS:  # The load has ended, or it only paused.
+        cpu_now = psutil.cpu_percent(_LONG_SAMPLE_S)
     memory = _window(context, "host/memory", memory_now)
     yield Resource(
         id="host",
