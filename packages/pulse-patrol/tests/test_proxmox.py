@@ -193,3 +193,25 @@ def test_drives(disk, details, verdict):
 @given(st.lists(st.sampled_from(["read: ", "Critical Warning: ", "Percentage Used: ", "0x", "9", ",", " ", "\n"])))
 def test_no_text_clears_a_failed_drive(pieces):
     assert judge(as_report({"health": "FAILED"}, {"health": "OK", "text": "".join(pieces)})).verdict == "critical"
+
+
+@pytest.mark.parametrize(
+    ("status", "signal"),
+    [
+        *((status, "guest_unreachable") for status in ("io-error", "internal-error", "guest-panicked")),
+        ("unknown", "source_failed"),
+    ],
+)
+def test_a_guest_that_crashed_is_not_taken_for_a_stopped_one(lab, replies, status, signal):
+    replies["nodes/a/qemu/100/rrddata"] = history(cpu=0.9)
+    lab.run()
+    row(replies, "qemu/100")["status"] = status
+    assert set(lab.found()) == {("qemu/100", "high_cpu"), ("qemu/100", signal)}
+    row(replies, "qemu/100")["status"] = "running"
+    assert set(lab.found()) == {("qemu/100", "high_cpu")}
+
+
+def test_an_offline_node_is_one_finding_with_its_guests(lab, replies):
+    for name in ("node/b", "qemu/100"):
+        row(replies, name).update(node="b", status="unknown")
+    assert set(lab.found()) == {("node/b", "guest_unreachable")}

@@ -16,6 +16,7 @@ from pulse_sessions_patrol._units import SUSTAINED_S, as_number, free_space, per
 from pulse_sessions_patrol.sources import Context, Resource
 
 _KINDS = {"node": "node", "qemu": "vm", "lxc": "container"}
+_CRASHED = ("io-error", "internal-error", "guest-panicked")  # QEMU has frozen it, as when its storage is full.
 _WINDOW_ROWS = 15  # The hour view has one row a minute.
 _FEWEST_SAMPLES = 5
 
@@ -38,6 +39,7 @@ def collect(context: Context) -> Iterator[Resource]:
         yield from pool.map(lambda row: _machine(api, row), nodes)
         for row, guest in zip(guests, pool.map(lambda row: _machine(api, row), guests), strict=True):
             yield backups.added_to(guest, row)
+        yield from _guests_in_trouble(rows, online)
         yield from backups.resources
         for node in online:
             yield from disks(api, node, context)
@@ -60,6 +62,18 @@ def _is_running_guest(row: Row) -> bool:
     return row.get("type") in ("qemu", "lxc") and row.get("status") == "running" and not as_number(row.get("template"))
 
 
+def _guests_in_trouble(rows: list[Row], online: list[str]) -> Iterator[Resource]:
+    """Those that are not running although nobody stopped them. An offline node's finding covers its guests."""
+    for row in rows:
+        if row.get("type") in ("qemu", "lxc") and row.get("node") in online and not as_number(row.get("template")):
+            guest = Resource(id=str(row.get("id")), kind=_KINDS[row["type"]], name=str(row.get("name") or ""))
+            said = f"the cluster reports it as {row.get('status')}"
+            if row.get("status") in _CRASHED:
+                yield attrs.evolve(guest, reachable=False, detail=said)
+            elif row.get("status") == "unknown":
+                yield attrs.evolve(guest, problem=said)
+
+
 def _machine(api: Api, row: Row) -> Resource:
     is_node = row["type"] == "node"
     name = str(row.get("name") or row.get("node" if is_node else "id"))
@@ -71,7 +85,7 @@ def _machine(api: Api, row: Row) -> Resource:
     knows_disk = row["type"] != "qemu" or bool(row.get("disk"))  # For a VM, 0 means unknown.
     machine = attrs.evolve(
         machine,
-        reachable=True if is_node else None,
+        reachable=True,
         cpu_now=percent(row.get("cpu"), 1),
         memory_now=percent(row.get("mem"), row.get("maxmem")),
         disk=percent(row.get("disk"), row.get("maxdisk")) if knows_disk else None,
