@@ -215,3 +215,10 @@ def test_an_offline_node_is_one_finding_with_its_guests(lab, replies):
     for name in ("node/b", "qemu/100"):
         row(replies, name).update(node="b", status="unknown")
     assert set(lab.found()) == {("node/b", "guest_unreachable")}
+
+
+def test_one_calm_instant_clears_nothing_while_the_history_cannot_be_read(lab, replies):
+    replies["nodes/a/rrddata"] = history(cpu=0.9)
+    lab.run()
+    del replies["nodes/a/rrddata"]
+    assert set(lab.found()) == {("node/a", "high_cpu"), ("node/a", "source_failed")}

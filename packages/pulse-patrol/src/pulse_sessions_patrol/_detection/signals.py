@@ -91,7 +91,7 @@ def _usage(resource: Resource, limits: Thresholds, raised: Mapping[Key, float | 
                 continue
             evidence = f"{instant:.1f}% now (limit {limit:g}%), with too little history to tell whether it lasts"
             yield kind, Signal(resource.id, kind, "watch", f"{label} use is high just now", evidence)
-        elif sustained is not None or instant is not None:
+        elif sustained is not None or (instant is not None and not resource.problem):
             yield kind, None
     if resource.disk is not None:
         limit = min(limits.storage_warning, limits.storage_critical)
