@@ -251,3 +251,18 @@ def test_a_name_reaches_an_action_only_as_a_variable(lab, pool, home):
     lab.run(PRUNE)
     assert pool.calls == [pool.id]
     assert not (home / "owned").exists()
+
+
+def test_closing_a_finding_by_hand_does_not_let_its_fix_run_again_unasked(lab, pool):
+    pool.set_up("full", code="raise SystemExit(1)")
+    lab.run(PRUNE)
+    lifecycle.resolve(lab.store, lab.finding, lab.now, "by the user")
+    lab.run(PRUNE, after=2 * HOUR)
+    assert (pool.calls, lab.finding.outcome) == (["pool"], "fix_queued")
+
+
+def test_a_fault_that_cleared_and_came_back_is_fixed_again(lab, pool):
+    for _ in range(2):
+        pool.set_up("full")
+        lab.run(PRUNE, after=2 * HOUR)
+    assert [fix.state for fix in lab.store.fixes()] == ["verified", "verified"]

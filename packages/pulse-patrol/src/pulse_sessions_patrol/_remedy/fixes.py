@@ -75,6 +75,8 @@ def apply_if_still_needed(patrol: Patrol, fix: Fix, approved_by: str) -> str | N
         return f"the source {finding.source} does not report on {finding.resource_id} now, so the fault may be gone"
     if approved_by != BY_OPERATOR and needs_approval(signal.severity, patrol.config.autonomy):
         return f"it has become {signal.severity}"
+    if approved_by != BY_OPERATOR and _is_repeat(store, finding, fix):
+        return "it was tried or rejected before, and the fault has not been seen to clear since"
     now = patrol.clock()
     # Committed before the command starts, so that no crash can make it run twice.
     with store.atomic():
@@ -86,6 +88,11 @@ def apply_if_still_needed(patrol: Patrol, fix: Fix, approved_by: str) -> str | N
         )
     _run(patrol, running, finding)
     return None
+
+
+def _is_repeat(store: Store, finding: Finding, fix: Fix) -> bool:
+    earlier = [f for f in store.fixes(finding.id) if f.action == fix.action and (f.ran_at or f.state == "rejected")]
+    return bool(earlier) and not lifecycle.has_cleared_since(store, finding, earlier[-1].proposed_at)
 
 
 def _run(patrol: Patrol, fix: Fix, finding: Finding) -> None:

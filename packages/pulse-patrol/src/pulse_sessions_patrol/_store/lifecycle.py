@@ -11,6 +11,7 @@ from pulse_sessions_patrol._store.database import Store
 from pulse_sessions_patrol._store.records import FiledBy, Finding, Hold, finding_id
 from pulse_sessions_patrol._units import local_time
 
+_CLEARED = "fresh data shows that it has cleared"
 _NO_HOLD: dict[str, Any] = dict.fromkeys(("hold", "hold_reason", "hold_until", "hold_severity"))
 # A stopped guest uses nothing. A drive or a backup that has vanished is no good news.
 _GONE_WITH_RESOURCE = ("high_cpu", "high_memory", "high_disk", "source_failed", "other")
@@ -123,7 +124,12 @@ def confirm_cleared(store: Store, finding: Finding, now: float) -> None:
         for fix in store.fixes(finding.id, "unconfirmed"):
             store.move_fix(fix, "verified")
             store.change(finding.id, now, "fix verified", fix.action, outcome="fix_verified")
-        resolve(store, finding, now, "fresh data shows that it has cleared")
+        resolve(store, finding, now, _CLEARED)
+
+
+def has_cleared_since(store: Store, finding: Finding, time: float) -> bool:
+    """A finding also closes by hand, or with its resource, and neither shows that the fault has ended."""
+    return any(e.time >= time and (e.event, e.detail) == ("resolved", _CLEARED) for e in store.history(finding.id))
 
 
 def resolve(store: Store, finding: Finding, now: float, reason: str, **changes: Any) -> Finding:
