@@ -266,3 +266,9 @@ def test_a_fault_that_cleared_and_came_back_is_fixed_again(lab, pool):
         pool.set_up("full")
         lab.run(PRUNE, after=2 * HOUR)
     assert [fix.state for fix in lab.store.fixes()] == ["verified", "verified"]
+
+
+def test_a_fix_that_brings_a_source_back_is_confirmed(lab, pool):
+    pool.set_up("full", level="unreadable", signals=["source_failed"], resources=["source/lab"])
+    lab.run(PRUNE)
+    assert (lab.finding.state, lab.store.fixes()[0].state) == ("resolved", "verified")

@@ -6,7 +6,7 @@ from typing import Literal
 import attrs
 
 from pulse_sessions_patrol._config import FAULT_SIGNALS, Thresholds
-from pulse_sessions_patrol._sources.gather import Snapshot
+from pulse_sessions_patrol._sources.gather import Snapshot, failure_id
 from pulse_sessions_patrol._units import BACKUP_STALE_S, duration
 from pulse_sessions_patrol.sources import Resource
 
@@ -65,6 +65,8 @@ def detect(snapshot: Snapshot, thresholds: Thresholds, raised: Mapping[Key, floa
                 signals.append(signal)
             else:
                 clear.add((resource.id, kind))
+    answered = [name for name, source in snapshot.sources.items() if source.status in ("ok", "partial")]
+    clear |= {(failure_id(name), "source_failed") for name in answered if failure_id(name) not in snapshot.resources}
     signals.sort(key=lambda signal: -RANK[signal.severity])
     return Detection({signal.key: signal for signal in signals}, frozenset(clear))
 

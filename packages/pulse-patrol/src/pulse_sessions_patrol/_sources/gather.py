@@ -47,6 +47,11 @@ def gather(sources: Iterable[PatrolSource], context: Context) -> Snapshot:
     return Snapshot(context.now, resources, origins, results)
 
 
+def failure_id(source_name: str) -> str:
+    """The resource that stands in for a source while it fails."""
+    return f"source/{source_name}"
+
+
 def _ask(source: PatrolSource, context: Context) -> tuple[list[Resource], SourceResult]:
     found: list[Resource] = []
     try:
@@ -58,7 +63,7 @@ def _ask(source: PatrolSource, context: Context) -> tuple[list[Resource], Source
         return found, SourceResult("skipped", len(found), quote(str(reason)))
     except Exception as error:
         cause = quote(str(error) if isinstance(error, PulseError) else f"{type(error).__name__}: {error}", 400)
-        failure = Resource(id=f"source/{source.name}", kind="source", name=source.name, problem=cause)
+        failure = Resource(id=failure_id(source.name), kind="source", name=source.name, problem=cause)
         return [*found, failure], SourceResult("failed", len(found), cause)
     has_gaps = any(resource.problem or resource.reachable is False for resource in found)
     return found, SourceResult("partial" if has_gaps else "ok", len(found))
