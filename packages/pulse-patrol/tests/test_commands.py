@@ -189,3 +189,11 @@ def test_the_hook_and_every_command_are_documented():
 def test_a_run_that_checked_nothing_is_no_all_clear(cli):
     done = cli("run", "--source", "proxmox")
     assert (done.code, "nothing was checked" in done.out) == (1, True)
+
+
+@pytest.mark.parametrize(("command", "code"), [("dismiss", 1), ("snooze", 1), ("suppress", 0)])
+def test_a_fault_that_returns_after_resolve_is_hidden_only_if_suppressed(cli, drives, command, code):
+    cli(*drives)
+    cli(command, "sda")
+    cli("resolve", "sda")
+    assert cli(*drives).code == code

@@ -138,6 +138,8 @@ def resolve(wanted: str, note: str, as_json: bool) -> None:
     """Close a finding. It returns if a run still sees the fault."""
     with current_store() as store:
         finding = store.find(wanted)
+        if finding.hold in ("dismissed", "snoozed"):  # Or it would return unseen.
+            finding = lifecycle.release(store, finding, time.time())
         if finding.resolved_at is None:
             reason = "; ".join(filter(None, ["by the user", note]))
             finding = lifecycle.resolve(store, finding, time.time(), reason, note=note or finding.note)
