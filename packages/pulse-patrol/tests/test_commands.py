@@ -197,3 +197,13 @@ def test_a_fault_that_returns_after_resolve_is_hidden_only_if_suppressed(cli, dr
     cli(command, "sda")
     cli("resolve", "sda")
     assert cli(*drives).code == code
+
+
+def test_every_ends_when_nobody_reads_its_output(drives):
+    command = [sys.executable, "-m", "pulse_sessions", "patrol", *drives, "--json", "--every", "0.01s"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        assert process.stdout.readline().startswith("{")
+        process.stdout.close()
+        complaint = process.stderr.readline()  # Empty once it has ended.
+        process.kill()
+    assert complaint == ""

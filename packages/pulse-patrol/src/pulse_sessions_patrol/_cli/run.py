@@ -73,6 +73,8 @@ def run_command(
         started = time.monotonic()
         try:
             once(Settings.load())  # Read afresh, so that lowering the autonomy needs no restart.
+        except BrokenPipeError:  # Nobody would see the findings, or the fixes that are run.
+            raise
         except (PulseError, OSError) as error:  # The first run proved the set-up, so this may well pass.
             notice(f"this run failed, and the next will be tried: {error}")
     click.get_current_context().exit(code)
