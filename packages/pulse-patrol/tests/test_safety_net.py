@@ -141,3 +141,10 @@ def test_secrets_and_escapes_reach_neither_the_model_nor_the_store(lab):
     for text in (repr(lab.chat.requests), repr(lab.finding), result.transcript.read_text()):
         assert secret not in text
         assert "[2J" not in text
+
+
+@pytest.mark.parametrize(("named", "false_claims"), [("qemu/9999", 1), ("tank", 0)], ids=["made up", "name for id"])
+def test_a_finding_on_a_made_up_resource_is_a_false_claim(lab, named, false_claims):
+    lab.resources = [attrs.evolve(FULL, name="tank")]
+    calls = iter([[("patrol_report_finding", {"resource_id": named, "signal": "high_disk"})]])
+    assert lab.run(lambda messages, tools: next(calls, [])).sweep.false_claims == false_claims

@@ -109,6 +109,9 @@ class Sweep:
         return handler("patrol_report_finding", summary, report, resource_id=None, signal=SIGNALS, **text)
 
     def _supported(self, arguments: Arguments) -> Signal:
+        named = arguments.get("resource_id")
+        if isinstance(named, str) and not any(named in (r.id, r.name) for r in self._snapshot.resources.values()):
+            self.false_claims += 1
         resource = resource_named(self._snapshot, arguments)
         if (kind := arguments.get("signal")) not in SIGNALS:
             raise Refused(f"signal must be one of {', '.join(SIGNALS)}")
