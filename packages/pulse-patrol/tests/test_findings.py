@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pulse_sessions import PulseError
+from pulse_sessions_patrol import _http
 from pulse_sessions_patrol._store import lifecycle
 from pulse_sessions_patrol._store.database import open_store
 from pulse_sessions_patrol.sources import DiskHealth, Resource
@@ -152,3 +153,19 @@ def test_a_newer_store_is_refused(tmp_path):
     restore_version_1(tmp_path, "PRAGMA user_version = 99;")
     with pytest.raises(PulseError, match="newer Pulse"), open_store(tmp_path):
         pass
+
+
+def test_a_mistyped_webhook_is_named_before_there_is_news(lab):
+    lab.resources, lab.settings = [Resource(id="pool", kind="storage", disk=10)], {"webhook": "chat.example/hook"}
+    assert "http://" in lab.run().errors["webhook"]
+
+
+def test_an_unusable_proxy_does_not_cost_the_report(lab, serve, monkeypatch):
+    server = serve(lambda request: {})
+    monkeypatch.setattr(_http, "_LOOPBACK", ())
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("http_proxy", server.url.replace("http", "gopher"))
+    lab.resources, lab.settings = [Resource(id="pool", kind="storage", disk=90)], {"webhook": server.url}
+    result = lab.run()
+    assert ("proxy" in result.errors["webhook"], len(result.findings)) == (True, 1)

@@ -12,24 +12,35 @@ from pulse_sessions.text import quote
 
 TIMEOUT_S = 20
 MAX_REPLY_BYTES = 64 << 20
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
-def connect(
-    url: str, *, headers: Mapping[str, str] | None = None, ca_file: str | None = None, use_proxy: bool = False
-) -> httpx.Client:
+def parse_url(url: str) -> httpx.URL:
     try:
         address = httpx.URL(url)
     except httpx.InvalidURL:
         address = httpx.URL()
     if address.scheme not in ("http", "https") or not address.host:
         raise PulseError("the url must be a whole address that starts with http:// or https://")
-    return httpx.Client(
-        base_url=address,
-        headers=headers,
-        verify=_trust(ca_file),
-        timeout=TIMEOUT_S,
-        trust_env=use_proxy and address.host not in ("localhost", "127.0.0.1", "::1"),
-    )
+    return address
+
+
+def connect(
+    url: str, *, headers: Mapping[str, str] | None = None, ca_file: str | None = None, use_proxy: bool = False
+) -> httpx.Client:
+    address, trust = parse_url(url), _trust(ca_file)
+    try:
+        return httpx.Client(
+            base_url=address,
+            headers=headers,
+            verify=trust,
+            timeout=TIMEOUT_S,
+            trust_env=use_proxy and address.host not in _LOOPBACK,
+        )
+    except UnicodeError:
+        raise PulseError("the token must be plain ASCII") from None
+    except (ImportError, ValueError, httpx.InvalidURL):  # Their text may hold the proxy's password.
+        raise PulseError("the proxy in the environment cannot be used; name an HTTP one, or unset it") from None
 
 
 def send(client: httpx.Client, method: str, path: str, **options: Any) -> bytes:

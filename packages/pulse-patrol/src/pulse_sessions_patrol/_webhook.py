@@ -10,8 +10,9 @@ _LINES = 20
 
 def announce(store: Store, url: str, now: float) -> int:
     """Marks findings as announced only once the webhook has taken them, so a failed delivery is made again."""
-    from pulse_sessions_patrol._http import connect, send
+    from pulse_sessions_patrol._http import connect, parse_url, send
 
+    parse_url(url)  # A typo should show now, and not on the day of the first fault.
     news = [f for f in store.findings() if f.needs_attention and RANK[f.severity] > RANK[f.announced or "info"]]
     if not news:
         return 0
