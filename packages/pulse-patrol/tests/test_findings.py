@@ -169,3 +169,8 @@ def test_an_unusable_proxy_does_not_cost_the_report(lab, serve, monkeypatch):
     lab.resources, lab.settings = [Resource(id="pool", kind="storage", disk=90)], {"webhook": server.url}
     result = lab.run()
     assert ("proxy" in result.errors["webhook"], len(result.findings)) == (True, 1)
+
+
+def test_a_verdict_that_a_source_misspells_clears_nothing(lab):
+    lab.collect = lambda: [Resource(id="sda", kind="disk", health=DiskHealth("failed"))]
+    assert set(lab.found()) == {("source/lab", "source_failed")}

@@ -1,7 +1,7 @@
 """For authors of sources: what the `pulse_patrol_sources` hook returns, and what a source yields."""
 
 from collections.abc import Callable, Iterable
-from typing import Literal
+from typing import Literal, get_args
 
 import attrs
 from pulse_sessions import Settings
@@ -15,7 +15,7 @@ Verdict = Literal["healthy", "watch", "warning", "critical", "unknown"]
 class DiskHealth:
     """What a drive says of itself."""
 
-    verdict: Verdict
+    verdict: Verdict = attrs.field(validator=attrs.validators.in_(get_args(Verdict)))
     reasons: tuple[str, ...] = ()
 
 
