@@ -207,3 +207,13 @@ def test_every_ends_when_nobody_reads_its_output(drives):
         complaint = process.stderr.readline()  # Empty once it has ended.
         process.kill()
     assert complaint == ""
+
+
+def test_a_finding_whose_resource_vanished_is_not_called_cleared(cli, drives, home):
+    (home / "drives" / "sdb.json").write_text("{")
+    (home / "drives" / "sdc.json").write_text("{")
+    cli(*drives)
+    (home / "drives" / "sdb.json").unlink()
+    (home / "drives" / "sdc.json").write_text('{"smart_status": {"passed": true}}')
+    lines = cli(*drives).out.splitlines()
+    assert {"No longer checked: sdb (source_failed)", "Cleared: sdc (source_failed)"} <= set(lines)

@@ -71,7 +71,9 @@ def print_run(result: RunResult, config: Config) -> None:
     out.print()
     for finding in result.resolved:
         how = "Fixed" if finding.outcome == "fix_verified" else "Cleared"
-        out.print(f"{how}: {finding.resource_name} ({finding.signal})", style="green")
+        is_gone = finding.resource_id not in snapshot.resources and not _is_back(finding, result)
+        line = f"{'No longer checked' if is_gone else how}: {finding.resource_name} ({finding.signal})"
+        out.print(line, style=None if is_gone else "green")
     filed = {finding.resource_id for finding in result.findings if finding.signal == "other"}
     odd = [resource for resource in snapshot.resources.values() if resource.concerns and resource.id not in filed]
     lines = [f"Note on {resource.name}: {'; '.join(resource.concerns)}." for resource in odd[:_CONCERNS_SHOWN]]
@@ -81,6 +83,13 @@ def print_run(result: RunResult, config: Config) -> None:
         lines.append(f"{counted(result.held, 'finding')} set aside; see `pulse patrol list --all`.")
     for line in [*lines, *_coverage(result), *_method(result, config)]:
         out.print(line, style="dim", soft_wrap=True)
+
+
+def _is_back(finding: Finding, result: RunResult) -> bool:
+    """A resource of the kind `source` exists only while something cannot be read."""
+    source = result.snapshot.sources.get(finding.source)
+    was_skipped = source is not None and source.status == "skipped" and finding.source != PLUGIN_CHECK
+    return finding.resource_type == "source" and not was_skipped
 
 
 def _headline(result: RunResult) -> str:
