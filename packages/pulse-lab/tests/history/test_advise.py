@@ -48,6 +48,12 @@ def test_a_failure_that_no_session_warns_of_is_found_with_its_remedy(thrice, say
         ("npm run dev", 'npm error Missing script: "dev"', "`npm run dev` fails here as `dev` is not defined"),
         ("make seed", "Error: DATABASE_URL is not set", "`make seed` needs `DATABASE_URL` to be set"),
         ("python app.py", "ModuleNotFoundError: No module named 'yaml'", "when `yaml` cannot be imported"),
+        ("pytest", "test_a.py:3: in <module>\nE   ModuleNotFoundError: No module named 'yaml'", "when `yaml` cannot"),
+        ("/usr/bin/python3 -m pytest", "python3: No module named pytest", "`/usr/bin/python3 -m pytest` fails"),
+        ("git -C web push", "fatal: unable to push", "`git push` often fails"),
+        ("mise run lint", "mise ERROR error parsing config file", "`mise run lint` often fails"),
+        ("cat <<EOF > a.txt\nrm b\nEOF\nmake seed", "Error: DB_URL is not set", "`make seed` needs"),
+        ("sudo apt-get install jq", "sudo: a password is required", "`sudo apt-get` is often denied"),
         ("docker ps", "permission denied while trying to connect", "`docker ps` is often denied permission"),
         ("git push -u origin a", "This command requires approval", "`git push` needs approval"),
         ("git commit -m a", "The user doesn't want to proceed", "Ask before you use `git commit`"),
@@ -66,6 +72,12 @@ def test_each_cause_has_its_line(thrice, says, advice, command, output, line):
         ("tsc", "a.ts(3,1): error TS2304: Cannot find name 'x'"),
         ("grep -r x .", ""),
         ("python try.py", "SyntaxError: invalid syntax"),
+        ("uv run python -c 'import a'", "ImportError: cannot import name 'b'"),
+        ("cat <<'EOF' > try.py\nimport app\nEOF\npython try.py", "ModuleNotFoundError: No module named 'app'"),
+        ("git branch", "<tool_use_error>Sibling tool call errored</tool_use_error>"),
+        ("cd api && make", "bash: line 1: cd: api: No such file or directory"),
+        ("git fetch", "rc.sh: line 3: alias: --: not found"),
+        ("C-c", "^CERROR: Operation cancelled by user"),
         ("rm try.py", "rm: cannot remove 'try.py': No such file or directory"),
         ("ls dist", "ls: cannot access 'dist': No such file or directory"),
         ("git add . && git push", "This command requires approval"),
@@ -176,6 +188,12 @@ def test_a_step_costs_the_same_in_a_resumed_session(save, advice):
     for name in "abc":
         write(name, *shared, (name, "pytest", MISSING))
     assert advice()[0]["cost_usd"] == pytest.approx(3)
+
+
+def test_a_script_that_the_agent_wrote_fails_by_its_own_bug(thrice, says, advice):
+    wrote = says.call("write", "ok", path="/srv/shop/try.py", content="import app")
+    thrice(wrote, says.failed("python try.py", "ModuleNotFoundError: No module named 'app'"))
+    assert advice() == []
 
 
 def test_the_costliest_comes_first(thrice, says, advice):

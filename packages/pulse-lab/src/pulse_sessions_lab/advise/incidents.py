@@ -2,22 +2,26 @@
 
 import bisect
 import hashlib
+import re
 from collections.abc import Collection, Iterator
+from pathlib import PureWindowsPath
 from typing import Literal
 
 import attrs
-from pulse_sessions import Message, Step, View
+from pulse_sessions import Message, Step, ToolCall, View
 from pulse_sessions.text import quote, redact
 
 from pulse_sessions_lab.advise import commands, corrections
 
-VERSION = 2
+VERSION = 3
 """Raise it when `incidents_of` changes a result, so that stored incidents are read again."""
 
 Kind = Literal["command", "permission", "correction", "habit"]
 
 _STEPS_TO_RECOVER = 5
 _MOST_REWORK = 10
+_REDIRECTS_WITHIN = 300
+_PATH_KEYS = ("file_path", "filePath", "absolute_path", "path")
 _WRONG_PROGRAM = ("program", "module", "target", "error", "permission")
 
 
@@ -58,10 +62,12 @@ def _event(message: Message, part: str) -> str:
 
 
 def _of_steps(view: View) -> Iterator[Incident]:
+    written: set[str] = set()
     for number, step in enumerate(view.steps):
+        line = commands.command_line(step.call)
+        written.update(_files_written(step.call, line))
         if step.result is None or step.result.outcome == "ok":
             continue
-        line = commands.command_line(step.call)
         parsed = commands.simple_commands(line)
         event = _event(view.session.messages[step.position], step.call.id)
         subject = quote(commands.stem(parsed[0]) if parsed else step.call.name)
@@ -82,6 +88,11 @@ def _of_steps(view: View) -> Iterator[Incident]:
                 subject = cause.subject
             later = view.steps[number + 1 : number + 1 + _STEPS_TO_RECOVER]
             can_swap = words and cause.kind in _WRONG_PROGRAM and (cause.kind != "program" or subject == words[0])
+            substitute = _substitute(words, later) if can_swap else ""
+            # What the agent's own script lacks is its bug, unless another launcher cured it.
+            if cause.kind in ("module", "variable") and words and not substitute:
+                script = commands.script_of(words)
+                subject = "" if script == "" or script in written else subject
             if subject:
                 yield Incident(
                     kind="permission" if cause.kind == "permission" else "command",
@@ -91,8 +102,17 @@ def _of_steps(view: View) -> Iterator[Incident]:
                     position=step.position,
                     event=event,
                     detail=cause.subject,
-                    substitute=_substitute(words, later) if can_swap else "",
+                    substitute=substitute,
                 )
+
+
+def _files_written(call: ToolCall, line: str) -> list[str]:
+    paths = [_path(call)] if call.kind == "edit" else re.findall(r"> ?([\w./-]+)", line[:_REDIRECTS_WITHIN])
+    return [PureWindowsPath(path).name for path in paths]
+
+
+def _path(call: ToolCall) -> str:
+    return next((path for key in _PATH_KEYS if isinstance(path := call.arguments.get(key), str)), "")
 
 
 def _culprit(parsed: list[commands.Words], cause: commands.Cause) -> commands.Words:
@@ -100,7 +120,8 @@ def _culprit(parsed: list[commands.Words], cause: commands.Cause) -> commands.Wo
     if len({commands.stem(words) for words in parsed}) == 1:
         return parsed[0]
     named = [words for words in parsed if words[0] == cause.subject or cause.line.startswith(f"{words[0]}:")]
-    acting = named or [words for words in parsed if not commands.only_looks([words])]
+    # `cat` only writes the script that the next command runs.
+    acting = named or [words for words in parsed if words[0] != "cat" and not commands.only_looks([words])]
     return acting[0] if len({commands.stem(words) for words in acting}) == 1 else ()
 
 
