@@ -196,6 +196,25 @@ def test_a_script_that_the_agent_wrote_fails_by_its_own_bug(thrice, says, advice
     assert advice() == []
 
 
+def test_a_blocked_file_is_named(thrice, says, advice):
+    thrice(says.call("Read", "Permission to read it has been denied.", True, file_path="/srv/shop/prod.ini"))
+    assert advice()[0]["line"].startswith("- `Read prod.ini` needs approval")
+
+
+@pytest.mark.parametrize(
+    ("command", "output"),
+    [
+        ("python3 -c 'print({})'", "The user doesn't want to proceed"),
+        ("cat /etc/{}", "This command requires approval"),
+        ("pytest -k {}", "aborted by user after 60s"),
+    ],
+)
+def test_unlike_refusals_and_interruptions_ban_no_program(save, says, advice, command, output):
+    for day in range(3):
+        save(f"s{day}", says.failed(command.format(day), output), day=day)
+    assert advice() == []
+
+
 def test_the_costliest_comes_first(thrice, says, advice):
     thrice(*[says.failed("pytest", MISSING)] * 2, dollars=0.1)
     thrice(says.failed("jq .", "sh: 1: jq: not found"), name="dear", day=5, dollars=9)

@@ -13,7 +13,7 @@ from pulse_sessions.text import quote, redact
 
 from pulse_sessions_lab.advise import commands, corrections
 
-VERSION = 3
+VERSION = 4
 """Raise it when `incidents_of` changes a result, so that stored incidents are read again."""
 
 Kind = Literal["command", "permission", "correction", "habit"]
@@ -22,6 +22,9 @@ _STEPS_TO_RECOVER = 5
 _MOST_REWORK = 10
 _REDIRECTS_WITHIN = 300
 _PATH_KEYS = ("file_path", "filePath", "absolute_path", "path")
+_INTERRUPTIONS = ("[Request interrupted by user", "aborted by user", "Command aborted")
+# Nobody objects to these as such, only to what they are given.
+_EVERYDAY = ("cat", "head", "tail", "sed", "wc", "printf", "tee")
 _WRONG_PROGRAM = ("program", "module", "target", "error", "permission")
 
 
@@ -70,11 +73,9 @@ def _of_steps(view: View) -> Iterator[Incident]:
             continue
         parsed = commands.simple_commands(line)
         event = _event(view.session.messages[step.position], step.call.id)
-        subject = quote(commands.stem(parsed[0]) if parsed else step.call.name)
         shown = quote(line or step.call.name, 80)
         if step.result.outcome != "failed":
-            # Turning down one edit or plan is a verdict on it, not on the tool. In a chain, the culprit is unknown.
-            if len(parsed) == 1 or step.call.kind in ("web", "other", "lookup"):
+            if subject := quote(_denied(step.call, step.result, parsed, view.session.project)):
                 said = f"{shown} → {quote(step.result.text, 120)}"
                 yield Incident("permission", step.result.outcome, subject, said, step.position, event)
         elif parsed and (cause := commands.cause_of(step.result.text)):
@@ -104,6 +105,19 @@ def _of_steps(view: View) -> Iterator[Incident]:
                     detail=cause.subject,
                     substitute=substitute,
                 )
+
+
+def _denied(call: ToolCall, result: Message, parsed: list[commands.Words], project: str | None) -> str:
+    """What was not allowed, as narrowly as a rule would name it; empty if that is unknown."""
+    if result.text.startswith(_INTERRUPTIONS):
+        return ""
+    if len(parsed) == 1:  # In a chain, the culprit is unknown.
+        is_generic = commands.script_of(parsed[0]) == "" or commands.only_looks(parsed) or parsed[0][0] in _EVERYDAY
+        return " ".join(parsed[0]) if is_generic else commands.stem(parsed[0])
+    # Turning down one edit or plan is a verdict on it, not on the tool or the file.
+    if call.kind in ("read", "search", "edit") and result.outcome == "blocked" and (path := _path(call)):
+        return f"{call.name} {path.removeprefix(f'{project}/')}"
+    return call.name if call.kind in ("web", "other", "lookup") else ""
 
 
 def _files_written(call: ToolCall, line: str) -> list[str]:
