@@ -297,6 +297,14 @@ def test_only_changed_sessions_are_read_again(thrice, save, says, advice, monkey
     assert read == ["s0"]
 
 
+def test_a_damaged_row_is_read_again(thrice, says, advice):
+    thrice(says.failed("pytest", MISSING))
+    before = advice()
+    with closing(sqlite3.connect(data_folder() / "advise.db")) as store, store:
+        store.execute("UPDATE incidents SET incidents = substr(incidents, 1, 20)")
+    assert advice() == before != []
+
+
 def test_a_damaged_store_is_left_alone(thrice, says, real_lab):
     thrice(says.failed("pytest", MISSING))
     data_folder().mkdir(parents=True, exist_ok=True)

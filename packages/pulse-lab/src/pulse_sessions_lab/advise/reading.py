@@ -66,7 +66,10 @@ def _stored(store: sqlite3.Connection, analysis: Analysis, stamp: str | None = N
     row = store.execute("SELECT stamp, incidents FROM incidents WHERE session = ?", (_key(analysis),)).fetchone()
     if row is None or stamp not in (None, row[0]):
         return None
-    return [Incident(**fields) for fields in json.loads(row[1])]
+    try:
+        return [Incident(**fields) for fields in json.loads(row[1])]
+    except (ValueError, TypeError):  # A damaged row: the transcript is read again.
+        return None
 
 
 def _save(store: sqlite3.Connection, batch: list[Found]) -> None:
