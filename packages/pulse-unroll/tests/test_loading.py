@@ -139,7 +139,11 @@ def test_a_long_system_prompt_and_a_15_mb_result_are_fine(sample, write):
         pytest.param("-" * 100_000 + "1", "nested past", id="signs"),
         pytest.param("[" + "0," * 300_000 + "]", "200,000 values", id="wide"),
         pytest.param('f"{[' + "0," * 300_000 + ']}"', "200,000 values", id="wide in a string"),
-        pytest.param("[]\n" + "a=1\n" * 2_100_000, "4,000,000 tokens", id="long"),
+        pytest.param("[\n" + "  null,\n" * 210_000 + "]", "200,000 values", id="a name on each line"),
+        pytest.param("[" + '"a",' * 5_000_000 + "]", "200,000 values", id="strings"),
+        pytest.param("[" + '"a" ' * 210_000 + "]", "200,000 values", id="joined strings"),
+        pytest.param("[]\n" + "a=1\n" * 1_100_000, "4,000,000 tokens", id="long"),
+        pytest.param("a\tor\t" * 2_100_000 + "a", "4,000,000 tokens", id="only words"),
         pytest.param("[" + "9" * 100_000 + "]", "not valid Python", id="digits"),
     ],
 )

@@ -3,6 +3,7 @@
 import ast
 import re
 import warnings
+from collections.abc import Iterator
 from typing import Any
 
 from pulse_sessions import PulseError
@@ -23,6 +24,10 @@ STRING_OR_COMMENT = re.compile(
 
 _JSON_NAMES = {"true": True, "false": False, "null": None, "NaN": None, "Infinity": None}
 _STATEMENT_OR_STEP = re.compile(r"[A-Za-z_]| +if _from <=")
+_TOKEN = re.compile(r'\w++|""|\n\s*+|[^\s)\]}]')
+_NEW_STATEMENT = re.compile(r"\n(?<![,(\[{]\n) *+(?=[A-Za-z_])")
+_JOINED_STRING = re.compile(r'""\s*+(?="")')
+_PIECE_PARTS = 100_000
 
 
 def parse(text: str) -> tuple[ast.Module, int | None]:
@@ -90,19 +95,30 @@ def _tree(text: str) -> ast.Module:
 
 def _refuse_oversized(text: str) -> None:
     """Before parsing, which takes hundreds of bytes for each token. Text in strings costs little, and is left out."""
-    too_many = PulseError(f"its code is over the limit of {MAX_TOKENS:,} tokens")
-    code, strings = STRING_OR_COMMENT.subn(_without_text, text, MAX_TOKENS)
-    if strings == MAX_TOKENS:
-        raise too_many
-    tokens = sum(map(code.count, "\n,:;.=+-*/%&|^<>~@([{")) + code.count(" ") - code.count("  ") * 2 + strings
-    if tokens > MAX_TOKENS:
-        raise too_many
-    if any(statement.count(",") > MAX_LITERAL_VALUES for statement in re.split(r"\n *+(?=[A-Za-z_])", code)):
-        raise PulseError(f"a literal is over the limit of {MAX_LITERAL_VALUES:,} values")
+    tokens = values = 0
+    for code in _code_in_pieces(text):
+        tokens += _TOKEN.subn("", code, MAX_TOKENS + 1)[1]
+        if tokens > MAX_TOKENS:
+            raise PulseError(f"its code is over the limit of {MAX_TOKENS:,} tokens")
+        for number, statement in enumerate(_NEW_STATEMENT.split(code)):
+            # A piece may begin in the middle of a statement.
+            values = (0 if number else values) + statement.count(",") + len(_JOINED_STRING.findall(statement))
+            if values > MAX_LITERAL_VALUES:
+                raise PulseError(f"a literal is over the limit of {MAX_LITERAL_VALUES:,} values")
 
 
-def _without_text(token: re.Match[str]) -> str:
-    return token[0] if holds_code(token) else '""'
+def _code_in_pieces(text: str) -> Iterator[str]:
+    """Without comments, and with empty strings. In pieces, so that a refusal need not wait for the end of the file."""
+    parts, end = [], 0
+    for token in STRING_OR_COMMENT.finditer(text):
+        parts.append(text[end : token.start()])
+        if text[token.start()] != "#":
+            parts.append(token[0] if holds_code(token) else '""')
+        end = token.end()
+        if len(parts) > _PIECE_PARTS:
+            yield "".join(parts)
+            parts = []
+    yield "".join([*parts, text[end:]])
 
 
 def holds_code(token: re.Match[str]) -> bool:
