@@ -62,6 +62,16 @@ def test_a_forged_score_with_fresh_hashes_is_tampering(run, artifact):
     assert checks(run("verify", artifact)) == (1, True, True, False, "tampered")
 
 
+@pytest.mark.parametrize(("version", "failed"), [("0.0.1", {}), (manifest.__version__, {"tool_error": "KeyError"})])
+def test_another_release_or_a_failed_detector_is_not_tampering(run, artifact, monkeypatch, version, failed):
+    trace, sidecar, listing = sorted(artifact.iterdir())
+    pinned = json.loads(sidecar.read_text())
+    sidecar.write_text(json.dumps(pinned | {"score": 100, "engine": pinned["engine"] | {"failed": failed}}))
+    monkeypatch.setattr(manifest, "__version__", version)
+    listing.write_bytes(manifest.write(trace.name, trace.read_bytes(), sidecar.read_bytes(), {}))
+    assert checks(run("verify", artifact)) == (1, True, True, False, "different-engine")
+
+
 def test_other_settings_are_not_tampering(run, sample, artifact, monkeypatch):
     monkeypatch.setenv("PULSE_SIGNALS_LATENCY_REGRESSION_PENALTY", "30")
     assert run("verify", artifact)[0] == 0

@@ -22,6 +22,7 @@ class Manifest:
     sha256: str | None
     sidecar: str | None
     sidecar_sha256: str | None
+    pulse_version: str | None
     is_original: bool
     """Written by hermes-pulse, which hashes only the trace."""
     is_intact: bool
@@ -66,6 +67,7 @@ def read(content: bytes) -> Manifest:
         sha256=as_name(data.get("sha256")),
         sidecar=sidecar_name(trace) if data.get("sidecar") is True else as_name(data.get("sidecar")),
         sidecar_sha256=as_name(data.get("sidecar_sha256")),
+        pulse_version=as_name(data.get("pulse_version")),
         is_original=is_original,
         is_intact=is_original or content == _sealed(data),
     )

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import attrs
 import click
-from pulse_sessions import Engine, PulseError, Session
+from pulse_sessions import Engine, PulseError, Session, __version__
 from pulse_sessions.cli import app, json_option, print_json
 from pulse_sessions.loading import Source, as_mapping, as_name, parse_json
 from pulse_sessions.text import quote
@@ -83,11 +83,11 @@ def _check(folder: Path, engine: Engine, report: Report) -> None:
     session = _session(folder, manifest)
     report.loads = True
     if sidecar is None:
-        report.score_reproduces = None
+        report.score_reproduces, is_same_engine = None, False
     else:
-        _rescore(session, _pinned(sidecar), engine, report)
+        # The fingerprint covers the detectors, but another release may also read the trace differently.
+        is_same_engine = _rescore(session, _pinned(sidecar), engine, report) and manifest.pulse_version == __version__
     if report.hash_matches:
-        is_same_engine = report.engine == report.pinned_engine
         mismatch: Verdict = "tampered" if is_same_engine else "different-engine"
         report.verdict = mismatch if report.score_reproduces is False else "verified"
 
@@ -134,8 +134,10 @@ def _pinned(sidecar: bytes) -> Mapping[str, Any]:
     return pinned
 
 
-def _rescore(session: Session, pinned: Mapping[str, Any], engine: Engine, report: Report) -> None:
-    report.pinned_engine = quote(as_name(as_mapping(pinned.get("engine")).get("fingerprint")) or "hermes-pulse")
+def _rescore(session: Session, pinned: Mapping[str, Any], engine: Engine, report: Report) -> bool:
+    """Says whether both scores come from the same detectors, none of which failed."""
+    made_by = as_mapping(pinned.get("engine"))
+    report.pinned_engine = quote(as_name(made_by.get("fingerprint")) or "hermes-pulse")
     # The reader's own settings must not fail an artifact that was made with the defaults.
     if (default := Engine(engine.registry)).fingerprint == report.pinned_engine:
         engine = default
@@ -148,3 +150,4 @@ def _rescore(session: Session, pinned: Mapping[str, Any], engine: Engine, report
             f"pinned: score {pinned['score']}, penalty {pinned.get('penalty')}, engine {report.pinned_engine}",
             f"now: score {analysis.score}, penalty {analysis.penalty}, engine {report.engine}",
         ]
+    return report.engine == report.pinned_engine and not (analysis.engine.failed or made_by.get("failed"))
