@@ -99,6 +99,13 @@ def test_no_path_leads_out(run, original, sample, home):
         assert run("verify", original(sidecar=name))[1]["verdict"] == "unreadable"
 
 
+def test_files_that_no_hash_covers_are_named(run, artifact, original):
+    assert run("verify", artifact)[1]["unchecked"] == []
+    (artifact / "json.py").touch()
+    assert run("verify", artifact)[1]["unchecked"] == ["json.py"]
+    assert run("verify", original({"score": 100, "penalty": 0}))[1]["unchecked"] == ["t.score.json"]
+
+
 def test_a_newer_artifact_is_refused(run, original):
     assert "newer Pulse" in run("verify", original(artifact_schema=3))[1]["problems"][0]
 

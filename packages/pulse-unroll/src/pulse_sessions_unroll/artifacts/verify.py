@@ -40,6 +40,8 @@ class Report:
     pinned_engine: str | None = None
     engine: str | None = None
     problems: list[str] = attrs.field(factory=list)
+    unchecked: list[str] = attrs.field(factory=list)
+    """Files that no hash covers. One that was added could stand in for a module when the trace is run."""
 
 
 @click.command()
@@ -66,6 +68,8 @@ def verify(artifact: Path, as_json: bool) -> None:
             result = getattr(report, check)
             click.echo(f"{check}: {'no score is pinned' if result is None else str(result).lower()}")
         click.echo("\n  ".join([f"\n{report.verdict}: {_MEANINGS[report.verdict]}", *report.problems]))
+        if report.unchecked:
+            click.echo(f"  no hash covers: {', '.join(report.unchecked)}")
     click.get_current_context().exit(int(report.verdict != "verified"))
 
 
@@ -78,6 +82,7 @@ def _check(folder: Path, engine: Engine, report: Report) -> None:
         intact[manifest.sidecar] = digest(sidecar) == manifest.sidecar_sha256
     report.problems += [f"{name} does not match its hash" for name, matches in intact.items() if not matches]
     report.hash_matches = all(intact.values())
+    report.unchecked = sorted(quote(path.name) for path in folder.iterdir() if path.name not in intact)
     if not report.hash_matches:
         report.verdict = "tampered"
     session = _session(folder, manifest)
