@@ -1,6 +1,7 @@
 import hashlib
 import json
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -131,3 +132,12 @@ def test_an_artifact_is_never_overwritten(run, artifact, sample):
     with pytest.raises(PulseError, match="exists and differs"):
         run("bundle", trace)
     assert run("verify", artifact)[0] == 0
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such names")
+def test_no_artifact_is_written_that_its_name_would_keep_from_verifying(run, sample, home):
+    for name in ("a\\b.py", "c:d.py"):
+        with pytest.raises(PulseError, match="rename it"):
+            run("bundle", sample("a1").rename(home / name))
+    trace = sample("a1").rename(home / "run at 9.00\u202fAM.py")
+    assert run("verify", run("bundle", trace)[1]["artifact"])[0] == 0

@@ -31,6 +31,8 @@ def bundle(trace: Path, out: Path, as_json: bool) -> None:
     open_conversation(source)
     if source.skipped:
         raise PulseError(f"{trace} is damaged, so its score would leave out: {'; '.join(source.skipped)}")
+    if not manifest.is_plain_name(f"{source.stem}.py"):
+        raise PulseError(f"{trace} has a name that cannot be used on every system; rename it first")
     text, receipt = redact_source(decode_text(source.content(MAX_BYTES)))
     artifact = out / f"{source.stem}.artifact"
     try:

@@ -2,8 +2,9 @@
 
 import hashlib
 import json
+import unicodedata
 from collections.abc import Mapping
-from pathlib import PurePath
+from pathlib import PurePath, PureWindowsPath
 from typing import Any
 
 import attrs
@@ -30,6 +31,11 @@ class Manifest:
 
 def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
+
+
+def is_plain_name(name: str) -> bool:
+    # The Windows reading knows both kinds of slash, and drives.
+    return PureWindowsPath(name).name == name and not any(unicodedata.category(each) in ("Cc", "Cs") for each in name)
 
 
 def sidecar_name(trace: str) -> str:

@@ -1,7 +1,7 @@
 """`pulse verify`."""
 
 from collections.abc import Mapping
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any, Literal
 
 import attrs
@@ -100,8 +100,7 @@ def _check(folder: Path, engine: Engine, report: Report) -> None:
 def _member(folder: Path, name: str) -> bytes:
     """A regular file directly inside the artifact."""
     path = folder / name
-    # The Windows reading knows both kinds of slash, and drives.
-    if PureWindowsPath(name).name != name or not name.isprintable():
+    if not manifests.is_plain_name(name):
         raise PulseError(f"the manifest names {name}, which is not a file inside the artifact")
     try:
         if path.is_symlink():
