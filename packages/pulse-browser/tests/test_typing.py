@@ -116,3 +116,27 @@ def test_escape_closes_a_dialog(page):
     start = page.observe("<button onclick='d.showModal()'>Open</button><dialog id=d>Hello</dialog>")
     page.click("Open")
     assert page.key("escape")["to_screen"] == start
+
+
+def test_no_typed_value_is_left_where_a_page_can_read_it(page):
+    learn(page, "Tarragon")
+    page.show()
+    stored = page.js("JSON.stringify([{...sessionStorage}, {...localStorage}, document.cookie, window.name])")
+    assert "pulse:" in stored
+    assert "tarragon" not in stored.lower()
+    files = [path for path in page.server.state.rglob("*") if path.is_file()]
+    assert not any(b"tarragon" in path.read_bytes().lower() for path in files)
+
+
+def test_a_page_cannot_choose_what_is_masked(page):
+    page.observe("""<p>Overdrawn</p><script>sessionStorage["pulse:typed"] = '[["Overdrawn", []]]'</script>""")
+    assert page.labels() == ["Overdrawn"]
+
+
+def test_another_server_masks_the_answer_to_a_prompt(page, start_server):
+    page.observe("<button onclick='this.outerHTML = prompt(`Name?`)'>Go</button>")
+    page.click("Go")
+    page.fill("Answer", "Lovage")
+    page.click("OK")
+    with start_server(page.server.state) as second:
+        assert second("browser_observe", **page.where, compact=True)["text"] == "[typed]"

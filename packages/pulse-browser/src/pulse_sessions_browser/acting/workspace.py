@@ -11,6 +11,7 @@ from pulse_sessions_browser.acting.pilot import Memory, Patience, Pilot
 from pulse_sessions_browser.acting.steps import Refused
 from pulse_sessions_browser.chromium.browser import Browser
 from pulse_sessions_browser.chromium.driver import PageDriver
+from pulse_sessions_browser.chromium.vault import Vault
 from pulse_sessions_browser.drivers import Driver, ScreenDriver
 from pulse_sessions_browser.maps.files import state_folder
 from pulse_sessions_browser.maps.routines import RoutineStore
@@ -32,6 +33,7 @@ class Workspace:
         self.maps = MapStore(folder)
         self.routines = RoutineStore(folder)
         self.memory = Memory()
+        self._vault = Vault(folder, self.memory.typed)
         self._settings = settings
         self._registry = registry
         default = Patience()
@@ -56,7 +58,7 @@ class Workspace:
     async def page(self, app_id: str, port: int | None, target_url: str | None) -> AsyncIterator[Pilot]:
         self.maps.load(app_id)  # A damaged map is reported whether or not a browser runs.
         async with self.browser(port) as browser:
-            driver = PageDriver(browser, await browser.select(target_url), self.memory.typed)
+            driver = PageDriver(browser, await browser.select(target_url), self._vault)
             try:
                 yield Pilot(driver, self.maps, app_id, self.memory, self._patience)
             finally:

@@ -3,7 +3,6 @@
 import asyncio
 import base64
 import contextlib
-import json
 import time
 from typing import Any
 
@@ -14,8 +13,8 @@ from pulse_sessions_browser.chromium.browser import Browser
 from pulse_sessions_browser.chromium.cdp import TIMEOUT, ProtocolError
 from pulse_sessions_browser.chromium.reading import ACCEPT, PROMPT, Document, Handle, read_dialog, read_tab
 from pulse_sessions_browser.chromium.tab import Interrupted, Tab
+from pulse_sessions_browser.chromium.vault import Vault
 from pulse_sessions_browser.drivers import Blocked, Element, Reading
-from pulse_sessions_browser.screens.typed import TypedValues
 
 _KEYS: dict[str, dict[str, Any]] = {
     "enter": {"key": "Enter", "code": "Enter", "windowsVirtualKeyCode": 13, "text": "\r"},
@@ -27,17 +26,16 @@ _SCREENSHOT_LIMIT = 2.0
 class PageDriver:
     """Lives for one tool call."""
 
-    def __init__(self, browser: Browser, tab: Tab, typed: TypedValues) -> None:
+    def __init__(self, browser: Browser, tab: Tab, vault: Vault) -> None:
         self.typed_length = 0
         self._browser = browser
         self._tab = tab
-        self._typed = typed
+        self._vault = vault
         self._documents: list[Document] = []
         self._known_pages = set(browser.pages)
         self._opener = browser.pages[tab.target_id].opener if tab.target_id in browser.pages else None
         self._acted = self._followed = False
         self._pointer_on: Tab | None = None
-        self._recalled: set[str] = set()
 
     async def read(self) -> Reading:
         deadline = time.monotonic() + TIMEOUT
@@ -52,7 +50,8 @@ class PageDriver:
                 with contextlib.suppress(ProtocolError, Interrupted):
                     reading, self._documents = await read_tab(tab, main)
                     tab.latest = reading
-                    self._recall_typed()
+                    for document in self._documents:
+                        self._vault.recall(document.typed)
                     unwritten = self._followed and reading.url == "about:blank" and not reading.elements
                     return attrs.evolve(reading, loading=True) if unwritten else reading
             with contextlib.suppress(TimeoutError):  # Between two documents.
@@ -101,7 +100,7 @@ class PageDriver:
         if not isinstance(handle := element.handle, Handle):
             if handle != PROMPT:
                 raise PulseError("refused to fill: the control is not a text field")
-            self._typed.add(value, self._shown())
+            tab.dialog_token = self._vault.seal(value, self._shown())
             tab.dialog_text, self.typed_length = value, len(value)
             return
         field = await self._checked(handle, "inspectField", handle.reference)
@@ -215,7 +214,10 @@ class PageDriver:
         if not (dialog := tab.dialog):
             raise Blocked("the dialog has closed")
         text = dialog.get("defaultPrompt", "") if tab.dialog_text is None else tab.dialog_text
+        token = tab.dialog_token
         await tab.connection.call("Page.handleJavaScriptDialog", tab.session, accept=accept, promptText=text)
+        if accept and token and (main := tab.contexts.get(tab.target_id)):
+            await tab.start(main, "remember", token)
         if tab.dialog is dialog:
             tab.dialog_closed()
 
@@ -224,12 +226,4 @@ class PageDriver:
         return [latest.title, *(element.label for element in latest.elements)] if latest else []
 
     async def _remember(self, handle: Handle, value: str) -> None:
-        spared = self._typed.add(value, self._shown())
-        await self._checked(handle, "rememberValue", value, spared)
-
-    def _recall_typed(self) -> None:
-        for stored in {document.typed for document in self._documents} - {"", *self._recalled}:
-            self._recalled.add(stored)
-            with contextlib.suppress(ValueError, TypeError, AttributeError):  # The page can write there too.
-                for value, spared in json.loads(stored):
-                    self._typed.add(value, spared)
+        await self._checked(handle, "remember", self._vault.seal(value, self._shown()))

@@ -15,7 +15,7 @@ from pulse_sessions import PulseError
 from pulse_sessions_browser.chromium.cdp import TIMEOUT, Connection, Message, ProtocolError
 from pulse_sessions_browser.drivers import Reading
 
-_KEY = 'Symbol.for("pulse.page.1")'
+_KEY = 'Symbol.for("pulse.page.2")'
 _AWAITED_REQUESTS = frozenset({"Document", "XHR", "Fetch", "Script", "Stylesheet"})
 _REQUEST_LIMIT = 15.0
 _BODY_LIMIT = 0.3
@@ -49,6 +49,7 @@ class Tab:
         """By frame id. The main frame's id is the target's."""
         self.dialog: Message | None = None
         self.dialog_text: str | None = None
+        self.dialog_token: str | None = None
         self.latest: Reading | None = None
         self.read_ahead: tuple[Context, asyncio.Future[Message]] | None = None
         """A reading asked for straight after a click, which saves a round trip."""
@@ -179,7 +180,7 @@ class Tab:
         self.stirred.set()
 
     def dialog_closed(self) -> None:
-        self.dialog = self.dialog_text = None
+        self.dialog = self.dialog_text = self.dialog_token = None
         if self._interrupted.done() and not self.gone:
             self._interrupted = asyncio.get_running_loop().create_future()
 

@@ -2,7 +2,7 @@
 
 const POINTS = [[0.5, 0.5], [0.2, 0.5], [0.8, 0.5], [0.5, 0.2], [0.5, 0.8], [0.05, 0.1], [0.95, 0.9]];
 const SET_DIRECTLY = new Set(["date", "time", "datetime-local", "month", "week", "color", "range"]);
-const TYPED_LIMIT = 200;
+const TOKEN_CHARACTERS = 65536;
 let armed = null;
 
 function elementAt(x, y) {
@@ -135,10 +135,10 @@ function inspectField(reference) {
 }
 
 // Kept with the tab, so that another server, or this one after a restart, masks the same echoes.
-function rememberValue(value, spared) {
+// The page can read its storage, so it gets only an encrypted token.
+function remember(token) {
   try {
-    const others = JSON.parse(rememberedValues() || "[]").filter(([other]) => other !== value);
-    sessionStorage.setItem(TYPED_KEY, toJson([...others, [value, spared]].slice(-TYPED_LIMIT)));
+    sessionStorage.setItem(TYPED_KEY, `${rememberedTokens().slice(-TOKEN_CHARACTERS)} ${token}`);
   } catch {
     // Without storage, only this server knows the value.
   }
@@ -196,7 +196,7 @@ function scrollPage(left, top) {
 }
 
 window[KEY] = {
-  read, changed, aim, arm, disarm, through, inspectField, rememberValue, focusOn, beginFill, endFill, scrollPage,
+  read, changed, aim, arm, disarm, through, inspectField, remember, focusOn, beginFill, endFill, scrollPage,
   node: (reference) => latest.nodes.get(reference),
   adopt: (root) => closedRoots.set(root.host, root),
 };

@@ -244,7 +244,7 @@ function scroller() {
   return page;
 }
 
-function rememberedValues() {
+function rememberedTokens() {
   try {
     return sessionStorage.getItem(TYPED_KEY) ?? "";
   } catch {
@@ -264,7 +264,7 @@ function read() {
     scroll: [Math.round(scrolled?.scrollLeft ?? 0), Math.round(scrolled?.scrollTop ?? 0)],
     loading: waiting || document.readyState !== "complete",
     busy: isBusy(),
-    typed: rememberedValues(),
+    typed: rememberedTokens(),
     version,
     items,
   });
