@@ -140,3 +140,16 @@ def test_another_server_masks_the_answer_to_a_prompt(page, start_server):
     page.click("OK")
     with start_server(page.server.state) as second:
         assert second("browser_observe", **page.where, compact=True)["text"] == "[typed]"
+
+
+def test_a_field_that_becomes_a_password_field_with_the_focus_is_refused(page):
+    page.observe("<input id=f aria-label=Secret onfocus='this.type = `password`'>")
+    assert "password" in page.error("fill", **page.on("Secret"), value="hunter2")
+    assert page.js("f.value") == ""
+
+
+def test_a_value_does_not_follow_the_focus_to_another_field(page):
+    page.observe("""<input aria-label=Name onfocus='queueMicrotask(() => other.focus())'>
+    <input id=other aria-label=Chat>""")
+    page.error("fill", **page.on("Name"), value="Sorrel")
+    assert page.js("other.value") == ""

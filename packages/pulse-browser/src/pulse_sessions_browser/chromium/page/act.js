@@ -4,6 +4,7 @@ const POINTS = [[0.5, 0.5], [0.2, 0.5], [0.8, 0.5], [0.5, 0.2], [0.5, 0.8], [0.0
 const SET_DIRECTLY = new Set(["date", "time", "datetime-local", "month", "week", "color", "range"]);
 const TOKEN_CHARACTERS = 65536;
 let armed = null;
+let filling = null;
 
 function elementAt(x, y) {
   let element = document.elementFromPoint(x, y);
@@ -156,6 +157,8 @@ function beginFill(reference, value) {
   const element = latest.nodes.get(reference);
   const focus = focusOn(reference);
   if (focus.blocked) return focus;
+  const refused = whyNotFillable(element); // Some fields turn into password fields when they get the focus.
+  if (refused) return { refused };
   if (element.localName === "select") {
     const options = [...element.options].filter((option) => !option.disabled);
     const option = options.find((o) => tidy(o.label) === value) ?? options.find((o) => o.value === value);
@@ -167,13 +170,25 @@ function beginFill(reference, value) {
     if (element.isContentEditable) getSelection().selectAllChildren(element);
     else element.select();
     if (!value) document.execCommand("delete");
+    filling = { element, until: performance.now() + 10000 };
     return { type: Boolean(value) };
   }
   for (const name of ["input", "change"]) element.dispatchEvent(new Event(name, { bubbles: true, composed: true }));
   return {};
 }
 
+// Text goes wherever the focus is, and the page may have moved that since beginFill.
+function guardText(event) {
+  if (!filling || !event.isTrusted || performance.now() > filling.until) return;
+  if (focusedElement() === filling.element && !whyNotFillable(filling.element)) return;
+  event.preventDefault();
+  event.stopImmediatePropagation();
+}
+
+window.addEventListener("beforeinput", guardText, true);
+
 function endFill(reference, value, keepFocus) {
+  filling = null;
   const element = latest.nodes.get(reference);
   if (!element) return false;
   const held = valueOf(element);
