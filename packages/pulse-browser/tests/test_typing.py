@@ -153,3 +153,27 @@ def test_a_value_does_not_follow_the_focus_to_another_field(page):
     <input id=other aria-label=Chat>""")
     page.error("fill", **page.on("Name"), value="Sorrel")
     assert page.js("other.value") == ""
+
+
+def test_no_value_reaches_a_routine_a_described_screen_or_an_error(page):
+    learn(page, "Chervil")
+    step = {"anchor_id": "a", "operation": "click", "expected_state": "Open Chervil", "postcondition": "Chervil shows"}
+    saved = page.server(
+        "routine_save",
+        id="open",
+        app_id=page.app_id,
+        name="Open Chervil",
+        steps=[step | {"precondition": "Chervil exists"}],
+        final_state="Chervil",
+        evidence="",
+    )
+    assert saved["steps"][0]["expected_state"] == "Open [typed]"
+    size = {"width": 9, "height": 9}
+    page.server("map_record_screen", app_id=page.app_id, url="http://x/chervil", title="", viewport=size, anchors=[])
+    unmatched = page.error("observe", target_url="http://127.0.0.1/absent")
+    assert "chervil" not in (json.dumps(saved) + page.stored() + unmatched).lower()
+
+
+def test_an_untitled_tab_is_not_listed_by_its_query(page):
+    page.show(suffix="/caf%C3%A9?token=hidden")
+    assert "hidden" not in str(page.server("browser_targets", port=page.chromium.port))

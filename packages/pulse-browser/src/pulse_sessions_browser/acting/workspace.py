@@ -51,7 +51,7 @@ class Workspace:
         port = port or configured_port(self._settings)
         async with self._locks[port]:
             if port not in self._browsers or not self._browsers[port].connection.is_open:
-                self._browsers[port] = await Browser.open(port)
+                self._browsers[port] = await Browser.open(port, self.memory.typed)
             yield self._browsers[port]
 
     @contextlib.asynccontextmanager

@@ -9,6 +9,8 @@ from pulse_sessions import PulseError
 from pulse_sessions_browser.chromium.cdp import Connection, Message, ProtocolError, fetch_json
 from pulse_sessions_browser.chromium.tab import Tab
 from pulse_sessions_browser.maps.model import bare_url
+from pulse_sessions_browser.screens.observation import masked_url
+from pulse_sessions_browser.screens.typed import TypedValues
 
 _OWN_PAGES = ("devtools://", "chrome-extension://", "chrome-untrusted://")
 
@@ -22,17 +24,18 @@ class Page:
 
 
 class Browser:
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, typed: TypedValues) -> None:
         self.connection = connection
         self.pages: dict[str, Page] = {}
         """Oldest first."""
         self.current: Tab | None = None
+        self._typed = typed
         self._tabs: dict[str, Tab] = {}
         connection.listeners[None] = self._on_event
 
     @classmethod
-    async def open(cls, port: int) -> Self:
-        browser = cls(await Connection.open(port))
+    async def open(cls, port: int, typed: TypedValues) -> Self:
+        browser = cls(await Connection.open(port), typed)
         await browser.connection.call("Target.setDiscoverTargets", discover=True)
         # Only this list has an order: the tab opened or raised last comes first.
         for listed in reversed(await asyncio.to_thread(fetch_json, port, "/json/list")):
@@ -48,7 +51,7 @@ class Browser:
         """The newest tab, or with `target_url` the one in use if it matches and otherwise the newest that does."""
         matching = [page for page in self.pages.values() if page.url.startswith(target_url or "")]
         if not matching:
-            tabs = ", ".join(bare_url(page.url) for page in self.pages.values())
+            tabs = ", ".join(masked_url(bare_url(page.url), self._typed) for page in self.pages.values())
             wanted = f"no tab matches target_url '{bare_url(target_url)}'" if target_url else "no tab is open"
             raise PulseError(f"{wanted} on port {self.connection.port}" + (f"; tabs: {tabs}" if tabs else ""))
         in_use = self.pages.get(self.current.target_id) if self.current and target_url else None

@@ -1,5 +1,6 @@
 """The tools that read and write maps and routines without touching a screen."""
 
+import re
 from typing import Any
 
 import attrs
@@ -12,7 +13,7 @@ from pulse_sessions_browser.maps.model import Anchor, Edge, Screen, ScreenMap, V
 from pulse_sessions_browser.maps.planner import Planner
 from pulse_sessions_browser.maps.routines import Routine
 from pulse_sessions_browser.screens import described
-from pulse_sessions_browser.screens.observation import shown
+from pulse_sessions_browser.screens.observation import masked_url, shown
 from pulse_sessions_browser.server.results import Json, anchor_json, edge_json, grid, screen_json
 
 
@@ -34,7 +35,7 @@ async def map_record_screen(
     screen = Screen(
         id="",
         app_id=app_id,
-        url=bare_url(url),
+        url=masked_url(bare_url(url), work.memory.typed),
         title=shown(mask(title)),
         viewport=converter.structure(viewport, Viewport),
         anchors=tuple(converter.structure(a | {"label": shown(mask(a["label"]))}, Anchor) for a in anchors),
@@ -108,8 +109,19 @@ async def map_route(work: Workspace, app_id: str, start: str, target: str) -> Js
 
 
 async def routine_save(work: Workspace, **fields: Any) -> Json:
-    # Callers tend to quote what they typed as evidence.
-    fields["evidence"] = work.memory.typed.mask(fields["evidence"])
+    """Callers tend to quote what they typed, so their words are masked as a page's are."""
+    mask, planner = work.memory.typed.mask, Planner(work.maps.load(fields["app_id"]))
+
+    def state(name: str) -> str:
+        return name if planner.named(name) or re.fullmatch(r"s-[0-9a-f]{20}", name) else mask(name)
+
+    fields |= {key: mask(fields[key]) for key in ("name", "evidence")} | {"final_state": state(fields["final_state"])}
+    fields["steps"] = [
+        step
+        | {key: mask(step[key]) for key in ("precondition", "postcondition") if key in step}
+        | {"expected_state": state(step["expected_state"])}
+        for step in fields["steps"]
+    ]
     routine = converter.structure(fields | {"created_at": now()}, Routine)
     work.routines.save(routine)
     return routine.to_json()

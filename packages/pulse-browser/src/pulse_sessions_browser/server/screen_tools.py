@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Mapping
 from contextlib import AbstractAsyncContextManager
 from typing import cast
+from urllib.parse import unquote
 
 import attrs
 from pulse_sessions import PulseError
@@ -59,7 +60,8 @@ async def browser_targets(work: Workspace, port: int | None = None, target_url: 
 
 
 def _title(title: str, url: str) -> str:
-    return "" if title.partition("?")[0].partition("#")[0] in url and ("?" in title or "#" in title) else title
+    address, *rest = re.split("[?#]", title)
+    return "" if rest and unquote(address) in unquote(url) else title
 
 
 async def observe(pilot: Pilot, compact: bool = False) -> Json:
