@@ -47,6 +47,8 @@ class Element:
     """The text around it, which tells it from controls with the same label."""
     destination: str = ""
     """Where it leads, such as a link's address."""
+    icon: str = ""
+    """Anything that stands for its picture, if it has no label. Only a digest of it is stored."""
     submits: str = ""
     """The label of the button that Enter presses in this field."""
     plain_label: str | None = None

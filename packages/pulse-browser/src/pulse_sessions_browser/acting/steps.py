@@ -20,6 +20,10 @@ class Refused(PulseError):
     """A guard stopped the step before it acted."""
 
 
+class _Changed(Refused):
+    """The control is not the one that was learned, though the page may yet make it so."""
+
+
 @attrs.frozen
 class Outcome:
     before: Observation
@@ -112,6 +116,9 @@ async def perform(pilot: Pilot, seen: Observation, step: Edge, value: str) -> No
     while True:
         try:
             return await _attempt(pilot, current, step, value)
+        except _Changed:
+            if time.monotonic() > deadline:
+                raise
         except Blocked as blocked:
             if time.monotonic() > deadline:
                 raise Refused(f'did not use "{step.label}": {pilot.memory.typed.mask(str(blocked))}') from None
@@ -151,7 +158,9 @@ def _find(pilot: Pilot, seen: Observation, step: Edge, anchor_id: str) -> str:
     if live.disabled:
         raise Refused(f'"{live.label}" is disabled')
     if step.context and live.context != step.context:
-        raise Refused(f'stale map: "{live.label}" now leads elsewhere or belongs to another row')
+        raise _Changed(
+            f'stale map: "{live.label or live.role}" now leads elsewhere, looks different or belongs to another row'
+        )
     return anchor_id
 
 

@@ -88,6 +88,7 @@ def _element(item: Message, bounds: Bounds, handle: Handle | None) -> Element:
         state=item.get("state", ""),
         row=item.get("row", ""),
         destination=item.get("destination", ""),
+        icon=item.get("icon", ""),
         submits=item.get("submits", ""),
         plain_label=item.get("plain") if handle and not handle.frame else None,
         other_label=item.get("hint", ""),

@@ -126,7 +126,7 @@ class Observation:
         destination = bare_url(element.destination)
         if line.label != element.label or row != element.row or self.url != self.all_lines[0].element.label:
             destination = ""  # It belongs to a record made from the typed value, so it differs with each run.
-        return _digest(f"{destination}\0{line.label + row if ambiguous else ''}", 8)
+        return _digest(f"{destination}{element.icon}\0{line.label + row if ambiguous else ''}", 8)
 
 
 def in_view(element: Element) -> bool:

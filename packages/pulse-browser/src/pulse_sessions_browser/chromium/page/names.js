@@ -109,6 +109,18 @@ function nameOf(element, role, text = ownText(element, role)) {
   );
 }
 
+// All that tells a nameless pencil from a nameless bin.
+function iconOf(element) {
+  const marks = [element, ...element.querySelectorAll("*")].slice(0, 20).flatMap((part) => {
+    const drawn = ["d", "points", "href", "xlink:href", "src", "name", "icon"].map((name) => part.getAttribute(name));
+    const styles = [null, "::before", "::after"].map((pseudo) => getComputedStyle(part, pseudo));
+    const pictured = (style) => style.backgroundImage.includes("url(") && style.backgroundImage + style.backgroundPosition;
+    return [...drawn, ...styles.flatMap((style) => [style.content, style.maskImage, pictured(style)])];
+  });
+  const telling = marks.filter((mark) => mark && !["none", "normal"].includes(mark));
+  return tidy(telling.map((mark) => mark.replace(/\?[^#"]*/, "").slice(-300)).join());
+}
+
 // For a control with no accessible name: the short text beside it, as a person would read it.
 function nearbyName(element) {
   const parent = element.parentElement;

@@ -83,6 +83,7 @@ function describeControl(element, role, shape, focus) {
   const destination = destinationOf(element);
   if (state) item.state = state;
   if (destination) item.destination = destination;
+  if (!item.label && !destination && (role === "button" || !holdsValue(element))) item.icon = iconOf(element);
   if (isSelected(element)) item.selected = 1;
   if (element.matches(":disabled") || element.ariaDisabled === "true") item.disabled = 1;
   if (isEditable(element)) item.editable = 1;

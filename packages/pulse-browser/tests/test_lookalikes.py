@@ -1,0 +1,23 @@
+"""Changes that leave a screen's words as they were, and must still get no click."""
+
+import pytest
+
+COUNT = "<script>clicks = []; addEventListener('click', (event) => clicks.push(event.target.id))</script>"
+ICONS = {
+    "drawing": ("<svg width=9 height=9><path d='M0 0h9v9'/></svg>", "<svg width=9 height=9><path d='M9 0v9H0'/></svg>"),
+    "font": ("<i class=pen></i>", "<i class=bin></i>"),
+    "picture": ("<img width=9 height=9 src=/pen.png>", "<img width=9 height=9 src=/bin.png>"),
+}
+
+
+@pytest.mark.parametrize("kind", ICONS)
+def test_buttons_with_only_an_icon_are_not_confused(page, kind):
+    style = r"<style>.pen::before { content: '\f040' } .bin::before { content: '\f1f8' }</style><h1 id=h>File</h1>"
+    edit, wipe = (f"<button onclick='h.innerText = `Open`'>{icon}</button>" for icon in ICONS[kind])
+    start = page.observe(COUNT + style + edit + wipe)
+    page.click("")
+    page.show()
+    assert page.replay(start, "Open")["completed"]
+    page.show(COUNT + style + wipe + edit)
+    assert not page.replay(start, "Open")["completed"]
+    assert page.js("clicks") == []
