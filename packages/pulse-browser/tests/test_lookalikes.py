@@ -21,3 +21,12 @@ def test_buttons_with_only_an_icon_are_not_confused(page, kind):
     page.show(COUNT + style + wipe + edit)
     assert not page.replay(start, "Open")["completed"]
     assert page.js("clicks") == []
+
+
+def test_a_link_that_has_come_to_write_is_not_followed_as_a_read(page, site):
+    site.pages["/item"] = "Arrived"
+    start = page.observe("<a href=/item>Item</a>")
+    page.click("Item")
+    page.show("<a href=/item data-method=delete>Item</a>")
+    assert "'write'" in page.replay(start, "Arrived", authorized_effects=[])["reason"]
+    assert page.js("location.href") == page.url

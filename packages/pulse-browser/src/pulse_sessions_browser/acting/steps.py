@@ -161,6 +161,9 @@ def _find(pilot: Pilot, seen: Observation, step: Edge, anchor_id: str) -> str:
         raise _Changed(
             f'stale map: "{live.label or live.role}" now leads elsewhere, looks different or belongs to another row'
         )
+    element = seen.by_id[anchor_id].element
+    if step.context and step.target and step.effect == "read" and element.effect != "read" and not element.editable:
+        raise Refused(f"stale map: \"{live.label}\" now has the effect '{live.effect}'; learn the step again")
     return anchor_id
 
 
