@@ -30,3 +30,26 @@ def test_a_link_that_has_come_to_write_is_not_followed_as_a_read(page, site):
     page.show("<a href=/item data-method=delete>Item</a>")
     assert "'write'" in page.replay(start, "Arrived", authorized_effects=[])["reason"]
     assert page.js("location.href") == page.url
+
+
+def test_a_number_that_changes_as_the_pointer_arrives_stops_the_press(page):
+    page.observe(
+        COUNT + "<button onpointerover='this.firstChild.data = `Delete invoice 13`'>Delete invoice 12</button>"
+    )
+    assert "stale map" in page.error("click", **page.on("Delete invoice 12"))
+    assert page.js("clicks") == []
+
+
+def test_a_frame_that_covers_the_control_as_the_pointer_arrives_gets_no_click(page, site):
+    site.pages["/advert"] = "<body onclick='parent.clicks.push(`advert`)' style='margin:0;height:100vh'>"
+    page.observe(f"""{COUNT}<button onpointerover='f.hidden = false'>Go</button>
+    <iframe id=f hidden src=/advert style='position:fixed;inset:0;border:0'></iframe>""")
+    page.error("click", **page.on("Go"))
+    assert page.js("clicks") == []
+
+
+def test_a_cover_over_a_frame_as_the_pointer_arrives_gets_no_click(page, site):
+    site.pages["/inner"] = "<button onpointerover='parent.cover.hidden = false'>Go</button>"
+    page.observe(COUNT + "<iframe src=/inner></iframe><div id=cover hidden style='position:fixed;inset:0'></div>")
+    page.error("click", **page.on("Go"))
+    assert page.js("clicks") == []

@@ -12,15 +12,18 @@ from pulse_sessions import PulseError
 from pulse_sessions_browser.chromium.browser import Browser
 from pulse_sessions_browser.chromium.cdp import TIMEOUT, ProtocolError
 from pulse_sessions_browser.chromium.reading import ACCEPT, PROMPT, Document, Handle, read_dialog, read_tab
-from pulse_sessions_browser.chromium.tab import Interrupted, Tab
+from pulse_sessions_browser.chromium.tab import Context, Interrupted, Tab
 from pulse_sessions_browser.chromium.vault import Vault
 from pulse_sessions_browser.drivers import Blocked, Element, Reading
+from pulse_sessions_browser.screens.effects import is_destructive
+from pulse_sessions_browser.screens.volatile import steady
 
 _KEYS: dict[str, dict[str, Any]] = {
     "enter": {"key": "Enter", "code": "Enter", "windowsVirtualKeyCode": 13, "text": "\r"},
     "escape": {"key": "Escape", "code": "Escape", "windowsVirtualKeyCode": 27},
 }
 _SCREENSHOT_LIMIT = 2.0
+_FRAME_LIMIT = 1.0
 
 
 class PageDriver:
@@ -77,21 +80,23 @@ class PageDriver:
             if handle != PROMPT:
                 await self._answer_dialog(accept=handle == ACCEPT)
             return
-        point = await self._aim(handle, "arm")
-        send, at = tab.connection.send, {"x": point["x"], "y": point["y"]}
-        press = {**at, "button": "left", "clickCount": 1}
-        await send("Input.dispatchMouseEvent", tab.session, type="mouseMoved", **at)
-        await send("Input.dispatchMouseEvent", tab.session, type="mousePressed", buttons=1, **press)
-        released = await send("Input.dispatchMouseEvent", tab.session, type="mouseReleased", **press)
-        verdict = "hit"
-        with contextlib.suppress(Interrupted, ProtocolError):  # A dialog or a new document: the click arrived.
-            await tab.wait(released)
-            disarmed = await tab.start(handle.context, "disarm")
-            if not handle.frame:
-                tab.read_ahead = handle.context, await tab.start(handle.context, "read")
-            verdict = await tab.value(handle.context, disarmed)
+        drifts = {
+            "label": steady(element.label, control=True, decisive=is_destructive(element.label)) != element.label,
+            "row": steady(element.row) != element.row,
+        }
+        point = await self._aim(handle, "arm", drifts)
+        others = [context for context in tab.contexts.values() if context != handle.context]
+        if "no script" in await self._in_each(others, "fence"):  # A hidden frame from before Pulse attached.
+            for context in others:
+                with contextlib.suppress(ProtocolError, Interrupted):
+                    await tab.run(context, "fence")
+            await self._in_each(others, "fence")
+        try:
+            verdict = await self._press(handle, point["x"], point["y"])
+        finally:
+            elsewhere = await self._in_each(others, "disarm")
         self._pointer_on = None if point["hovers"] else tab
-        if verdict == "missed":
+        if verdict == "missed" or (verdict == "unseen" and "missed" in elsewhere):
             tab.read_ahead = None
             raise Blocked("it moved, changed or was covered as the pointer reached it")
 
@@ -154,6 +159,30 @@ class PageDriver:
         self._tab.read_ahead = None
         await self._lift_pointer()
 
+    async def _press(self, handle: Handle, x: float, y: float) -> str:
+        """The verdict of the guard in the control's document."""
+        tab = self._tab
+        send, press = tab.connection.send, {"x": x, "y": y, "button": "left", "clickCount": 1}
+        await send("Input.dispatchMouseEvent", tab.session, type="mouseMoved", x=x, y=y)
+        await send("Input.dispatchMouseEvent", tab.session, type="mousePressed", buttons=1, **press)
+        released = await send("Input.dispatchMouseEvent", tab.session, type="mouseReleased", **press)
+        try:
+            await tab.wait(released)
+            disarmed = await tab.start(handle.context, "disarm")
+            if not handle.frame:
+                tab.read_ahead = handle.context, await tab.start(handle.context, "read")
+            return str(await tab.value(handle.context, disarmed))
+        except (Interrupted, ProtocolError):  # A dialog or a new document: the click arrived.
+            return "hit"
+
+    async def _in_each(self, contexts: list[Context], function: str) -> list[object]:
+        """The answers that come in time. A stalled frame must not hold up its page."""
+        started = [await self._tab.start(context, function) for context in contexts]
+        if not started or self._tab.dialog:
+            return []
+        done, _ = await asyncio.wait(started, timeout=_FRAME_LIMIT)
+        return [reply.result()["result"].get("value") for reply in done if not reply.exception()]
+
     async def _lift_pointer(self) -> asyncio.Future[Any] | None:
         """Keeps hover styles out of a screen's identity. It costs a frame, so a replay that matches puts it off."""
         tab, self._pointer_on = self._pointer_on, None
@@ -194,9 +223,9 @@ class PageDriver:
             raise PulseError(f"refused to fill: the control is {answer['refused']}")
         return answer
 
-    async def _aim(self, handle: Handle, function: str, reveal: bool = False) -> dict[str, Any]:
+    async def _aim(self, handle: Handle, function: str, *more: object, reveal: bool = False) -> dict[str, Any]:
         """A point in the tab that reaches the control, through every frame around it."""
-        point: dict[str, Any] = await self._checked(handle, function, handle.reference, reveal)
+        point: dict[str, Any] = await self._checked(handle, function, handle.reference, reveal, *more)
         frame = handle.frame
         try:
             while frame:
@@ -206,7 +235,7 @@ class PageDriver:
             await self._tab.start(handle.context, "disarm")
             if reveal:
                 raise
-            return await self._aim(handle, function, reveal=True)
+            return await self._aim(handle, function, *more, reveal=True)
         return point
 
     async def _answer_dialog(self, *, accept: bool) -> None:

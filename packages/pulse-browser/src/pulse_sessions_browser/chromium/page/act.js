@@ -68,12 +68,17 @@ function aim(reference, reveal) {
   return { ...point, hovers: element.hasAttribute("aria-haspopup") };
 }
 
-function arm(reference, reveal) {
+function arm(reference, reveal, drifts) {
   const aimed = aim(reference, reveal);
   const element = latest.nodes.get(reference);
   // The time limit frees the page for its user should the server die here.
-  armed = aimed.blocked ? null : { element, item: latest.items.get(reference), until: performance.now() + 10000 };
+  armed = aimed.blocked ? null : { element, drifts, item: latest.items.get(reference), until: performance.now() + 10000 };
   return aimed;
+}
+
+// For the tab's other documents, in which any press is a miss.
+function fence() {
+  armed = { element: null, until: performance.now() + 10000 };
 }
 
 function disarm() {
@@ -91,20 +96,20 @@ function through(reference, x, y) {
   return elementAt(point.x, point.y) === frame ? point : { blocked: "its frame is covered or out of view" };
 }
 
-function isUnchanged({ element, item }) {
-  const same = (now, then) => now.replace(/\d+/g, "") === then.replace(/\d+/g, "");
+function isUnchanged({ element, item, drifts }) {
+  const same = (now, then, drifting) => (drifting ? now.replace(/\d+/g, "") === then.replace(/\d+/g, "") : now === then);
   const row = rowOf.get(item);
   return (
-    same(nameOf(element, item.role), item.label) &&
+    same(nameOf(element, item.role), item.label, drifts.label) &&
     destinationOf(element) === (item.destination ?? "") &&
-    (!row || same(rowText(row), item.row))
+    (!row || same(rowText(row), item.row, drifts.row))
   );
 }
 
 // The page can change between aiming and pressing, so the press itself is checked before the page hears of it.
 function guard(event) {
   if (!armed || armed.done || !event.isTrusted || performance.now() > armed.until) return;
-  const onTarget = reaches(armed.element, event.clientX, event.clientY);
+  const onTarget = armed.element && reaches(armed.element, event.clientX, event.clientY);
   armed.verdict ??= onTarget && isUnchanged(armed) ? "hit" : "missed";
   if (armed.verdict === "missed" || !onTarget) {
     event.preventDefault();
@@ -211,7 +216,7 @@ function scrollPage(left, top) {
 }
 
 window[KEY] = {
-  read, changed, aim, arm, disarm, through, inspectField, remember, focusOn, beginFill, endFill, scrollPage,
+  read, changed, aim, arm, fence, disarm, through, inspectField, remember, focusOn, beginFill, endFill, scrollPage,
   node: (reference) => latest.nodes.get(reference),
   adopt: (root) => closedRoots.set(root.host, root),
 };
