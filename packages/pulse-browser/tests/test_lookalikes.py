@@ -53,3 +53,28 @@ def test_a_cover_over_a_frame_as_the_pointer_arrives_gets_no_click(page, site):
     page.observe(COUNT + "<iframe src=/inner></iframe><div id=cover hidden style='position:fixed;inset:0'></div>")
     page.error("click", **page.on("Go"))
     assert page.js("clicks") == []
+
+
+def test_rows_that_echo_different_typed_values_are_not_confused(page):
+    page.observe(f"""{COUNT}<input id=f aria-label=Name onchange="rows.innerHTML +=
+    `<li>${{f.value}} <button id=${{f.value}}>Delete</button>`"><ul id=rows></ul>""")
+    page.fill("Name", "Anise")
+    page.fill("Name", "Borage")
+    first = page.on("Delete")
+    page.js("rows.append(rows.firstChild)")
+    assert "stale map" in page.error("click", **first)
+    assert page.js("clicks") == []
+
+
+def test_the_last_searchs_result_is_not_taken_for_this_ones(page):
+    page.observe("""<input id=f aria-label=Find oninput="setTimeout(() => b.innerText = `Open ${f.value}`, 400)">
+    <button id=b onclick="window.opened = b.innerText; h.innerText = 'Opened'">Nothing</button><h1 id=h>Find</h1>""")
+    page.fill("Find", "Caraway")
+    reset = "f.value = ''; h.innerText = 'Find'"
+    page.js(reset)
+    start = page.observe()
+    page.fill("Find", "Dillweed")
+    page.click("Open [typed]")
+    page.js(reset)
+    assert page.replay(start, "Opened", inputs={"find": "Endive"})["completed"]
+    assert page.js("opened") == "Open Endive"

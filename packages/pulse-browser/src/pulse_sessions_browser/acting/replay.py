@@ -94,6 +94,9 @@ async def _run(
             reason = f'diverged after step {position + 1}, "{edge.label}": {pilot.difference(edge.target, seen)}'
             return Replay(seen=_remember(pilot, seen), expected=edge.target, done=done, failed=edge, reason=reason)
         pilot.memory.last_edge = edge
+    known = pilot.map.find(seen.id)
+    if known and not {(a.id, a.context) for a in seen.anchors} <= {(a.id, a.context) for a in known.anchors}:
+        pilot.record(pilot.screen_of(seen))  # The caller's next click is checked against the map's copy.
     return Replay(seen=_remember(pilot, seen), expected=route[-1].target if route else seen.id, done=route)
 
 

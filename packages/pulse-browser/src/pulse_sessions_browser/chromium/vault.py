@@ -36,7 +36,7 @@ class Vault:
 
     def seal(self, value: str, shown: Iterable[str]) -> str:
         """Starts masking the value, and returns its token."""
-        text = json.dumps([value, self._typed.add(value, shown)])
+        text = json.dumps([value, self._typed.add(value, shown), self._typed.latest])
         if not self._path.exists():
             with locked(self._path):
                 if not self._path.exists():
@@ -55,10 +55,10 @@ class Vault:
         self._known.update(tokens)
         for token in tokens:
             try:
-                value, spared = json.loads(cipher.decrypt(token))
+                value, spared, typed_at = json.loads(cipher.decrypt(token))
             except (InvalidToken, ValueError):
                 continue
-            self._typed.add(value, spared)
+            self._typed.add(value, spared, typed_at)
 
     def _cipher(self) -> Fernet:
         return Fernet(read_versioned(self._path, _KeyFile, "version", _VERSION).key)

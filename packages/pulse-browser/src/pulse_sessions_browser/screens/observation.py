@@ -126,7 +126,20 @@ class Observation:
         destination = bare_url(element.destination)
         if line.label != element.label or row != element.row or self.url != self.all_lines[0].element.label:
             destination = ""  # It belongs to a record made from the typed value, so it differs with each run.
-        return _digest(f"{destination}{element.icon}\0{line.label + row if ambiguous else ''}", 8)
+        return _digest(f"{destination}{element.icon}\0{line.label + row if ambiguous else ''}{self._echoed(line)}", 8)
+
+    def _echoed(self, line: Line) -> str:
+        """Which typed values the control stands for, by when they were typed. Masked, they all look alike."""
+        typed, element = self._typed, line.element
+        times = {*(typed.echoes(element.label) if line.label != element.label else ())}
+        times |= self._echo_times.keys() & typed.echoes(element.row)
+        return "".join(f"\0{self._echo_times[at]} {at == typed.latest}" for at in sorted(times))
+
+    @functools.cached_property
+    def _echo_times(self) -> dict[int, int]:
+        """The rank of each value that the screen echoes."""
+        masked = (line.element.label for line in self.lines if line.label != line.element.label)
+        return {at: rank for rank, at in enumerate(sorted({at for text in masked for at in self._typed.echoes(text)}))}
 
 
 def in_view(element: Element) -> bool:

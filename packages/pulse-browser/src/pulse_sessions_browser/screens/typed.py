@@ -3,6 +3,7 @@
 import html
 import json
 import re
+import time
 from collections.abc import Iterable
 from urllib.parse import quote, quote_plus
 
@@ -23,6 +24,7 @@ class _Value:
     pattern: re.Pattern[str]
     head: re.Pattern[str] | None
     already_shown: frozenset[str]
+    typed_at: int
 
 
 class TypedValues:
@@ -30,41 +32,55 @@ class TypedValues:
 
     def __init__(self) -> None:
         self._values: dict[str, _Value] = {}
-        self._masked: dict[str, str] = {}
+        self._masked: dict[str, tuple[str, tuple[int, ...]]] = {}
+        self.latest = 0
+        """When the last value was typed. A value's time also serves as its name."""
 
-    def add(self, value: str, shown: Iterable[str]) -> list[str]:
+    def add(self, value: str, shown: Iterable[str], typed_at: int | None = None) -> list[str]:
         """Text that was `shown` before the value was typed is no echo. Returns the part of it that is spared."""
         value, shown = mend_surrogates(value), list(shown)
         spared: set[str] = set()
+        typed_at = typed_at or max(time.time_ns(), self.latest + 1)
         for part in {" ".join(text.split()) for text in (value, *value.splitlines())} - {""}:
             if part not in self._values:
                 pattern = _pattern(part)
                 head = _pattern(part[:_HEAD]) if len(part) > _HEAD else None
-                self._values[part] = _Value(pattern, head, frozenset(filter(pattern.search, shown)))
-                self._values = dict(sorted(self._values.items(), key=lambda item: -len(item[0])))
-                self._masked.clear()
-            spared |= self._values[part].already_shown
+                self._values[part] = _Value(pattern, head, frozenset(filter(pattern.search, shown)), typed_at)
+            known = self._values[part]
+            self._values[part] = attrs.evolve(known, typed_at=max(typed_at, known.typed_at))
+            self.latest = max(self.latest, typed_at)
+            spared |= known.already_shown
+        self._values = dict(sorted(self._values.items(), key=lambda item: (-len(item[0]), -item[1].typed_at)))
+        self._masked.clear()
         return sorted(spared)
 
     def mask(self, text: str) -> str:
-        if not self._values:
-            return text
+        return self._cached(text)[0] if self._values else text
+
+    def echoes(self, text: str) -> tuple[int, ...]:
+        """When each of the values that the text echoes was typed."""
+        return self._cached(text)[1] if self._values else ()
+
+    def _cached(self, text: str) -> tuple[str, tuple[int, ...]]:
         if text not in self._masked:
             if len(self._masked) > 50_000:
                 self._masked.clear()
             self._masked[text] = self._mask(text)
         return self._masked[text]
 
-    def _mask(self, original: str) -> str:
+    def _mask(self, original: str) -> tuple[str, tuple[int, ...]]:
         text = original.replace(MASK, "\0")  # A stand-in that no later value can match inside.
+        times = []
         for value in self._values.values():
             if original in value.already_shown:
                 continue
-            text = value.pattern.sub("\0", text)
+            before, text = text, value.pattern.sub("\0", text)
             head = value.head.search(text) if value.head else None
             if head and (cut := _ELLIPSIS.search(text, head.end())):
                 text = text[: head.start()] + "\0" + text[cut.end() :]
-        return text.replace("\0", MASK)
+            if text != before:
+                times.append(value.typed_at)
+        return text.replace("\0", MASK), tuple(times)
 
 
 def _pattern(value: str) -> re.Pattern[str]:
