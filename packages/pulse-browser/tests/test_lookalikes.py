@@ -78,3 +78,18 @@ def test_the_last_searchs_result_is_not_taken_for_this_ones(page):
     page.js(reset)
     assert page.replay(start, "Opened", inputs={"find": "Endive"})["completed"]
     assert page.js("opened") == "Open Endive"
+
+
+def test_a_confirmation_page_is_reached_only_from_the_record_that_it_was_learned_with(page, site):
+    site.pages["/sure"] = "<button onclick='this.outerHTML = `Deleted ${location.search.slice(1)}`'>Yes</button>"
+    record = "<h1>{0}</h1><a href=/sure?{0}>Delete</a>"
+    pear = page.observe(record.format("pear"))
+    page.click("Delete")
+    page.click("Yes")
+    apple = page.observe(record.format("apple"))
+    page.click("Delete")
+    page.show()
+    call = {"target": "Deleted pear", "authorized_effects": ["write", "irreversible"]}
+    assert "no verified route" in page.error("replay", start=apple, **call)
+    page.show(record.format("pear"))
+    assert page.replay(pear, "Deleted pear")["completed"]

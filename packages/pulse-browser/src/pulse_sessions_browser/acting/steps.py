@@ -90,7 +90,7 @@ async def learn(pilot: Pilot, seen: Observation, step: Edge, authorized: Collect
     # Bringing a control into view scrolls the page, which is not the control's doing.
     changed = after.id != seen.id if step.operation == "scroll" else after.content != seen.content
     previous = pilot.memory.last_edge
-    led_here = (previous.anchor_id,) if previous and previous.target == seen.id else ()
+    led_here = (previous.anchor_id, previous.source) if previous and previous.target == seen.id else ()
     edge = attrs.evolve(step, target=after.id, verified=True, after=led_here) if changed else None
     pilot.record(*([] if pilot.map.find(seen.id) else [source]), pilot.screen_of(after), edge=edge)
     pilot.memory.last_edge = edge or previous

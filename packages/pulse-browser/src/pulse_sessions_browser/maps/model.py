@@ -76,7 +76,7 @@ class Edge:
     """For a key, the anchor that had the focus."""
     context: str = ""
     after: tuple[str, ...] = ()
-    """The anchors that had just been used when this edge was seen."""
+    """The anchors that had just been used when this edge was seen, and their screens."""
 
     @property
     def key(self) -> tuple[str, str, str, str]:

@@ -8,6 +8,7 @@ from pulse_sessions import PulseError
 
 from pulse_sessions_browser.maps.model import Edge, ScreenMap, one_line
 from pulse_sessions_browser.maps.routines import Routine, Step
+from pulse_sessions_browser.screens.effects import is_agreement
 
 Route = tuple[Edge, ...]
 
@@ -27,7 +28,9 @@ class Planner:
         for edge in screen_map.transitions:
             if edge.verified and edge.source != edge.target and {edge.source, edge.target} <= known:
                 self._edges[edge.source].append(edge)
-        self._ways = Counter((edge.source, edge.target) for edges in self._edges.values() for edge in edges)
+        routable = [edge for edges in self._edges.values() for edge in edges]
+        self._ways = Counter((edge.source, edge.target) for edge in routable)
+        self._outcomes = Counter((edge.source, edge.anchor_id) for edge in routable)
 
     def named(self, name: str) -> set[str]:
         """The screens with this id, else title, else text, else control. A link to Settings is not yet Settings."""
@@ -108,4 +111,12 @@ class Planner:
 
     def _may_follow(self, previous: Edge, edge: Edge) -> bool:
         """Two rows' buttons can open one "Are you sure?", whose "Yes" then depends on which was pressed."""
-        return self._ways[previous.source, previous.target] == 1 or not edge.after or previous.anchor_id in edge.after
+        if not edge.after:
+            return True
+        if self._ways[previous.source, previous.target] > 1 and previous.anchor_id not in edge.after:
+            return False
+        # So can two records' pages, where only a query says which record is meant.
+        confirms = is_agreement(edge.label) or previous.effect == edge.effect == "irreversible"
+        varies = edge.effect != "read" and self._outcomes[edge.source, edge.anchor_id] > 1
+        screens = self._same.keys() & edge.after
+        return not (confirms or varies) or not screens or bool(screens & self._same[previous.source])

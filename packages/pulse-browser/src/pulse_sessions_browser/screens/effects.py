@@ -26,6 +26,10 @@ def is_destructive(text: str) -> bool:
     return bool(_DESTRUCTIVE.search(text))
 
 
+def is_agreement(label: str) -> bool:
+    return bool(_AGREEMENT.match(label))
+
+
 def click_effect(element: Element, dialog_text: str) -> Effect:
     if not element.actionable or element.editable:
         return "read"
@@ -33,7 +37,7 @@ def click_effect(element: Element, dialog_text: str) -> Effect:
     is_command = element.effect != "read" or len(element.label) <= _COMMAND_LENGTH
     if is_command and element.role not in ("checkbox", "radio", "tab") and is_destructive(element.label):
         return "irreversible"
-    if element.in_dialog and _AGREEMENT.match(element.label) and is_destructive(dialog_text):
+    if element.in_dialog and is_agreement(element.label) and is_destructive(dialog_text):
         return "irreversible"
     return element.effect
 
