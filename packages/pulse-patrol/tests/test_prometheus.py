@@ -42,6 +42,15 @@ def samples():
     for labels, values in FILESYSTEMS.items():
         for metric, value in zip(("size_bytes", "free_bytes", "avail_bytes", "readonly"), values, strict=True):
             yield f"node_filesystem_{metric}{{{labels}}}", value, 0
+    # Ten minutes on, the exporters still answer, but cannot read everything.
+    for name in ("calm", "busy"):
+        yield f'up{{instance="{name}",job="node"}}', 1, 10
+        for metric in ("MemTotal", "MemAvailable"):
+            yield f'node_memory_{metric}_bytes{{instance="{name}"}}', 1000, 10
+    for collector in ("filesystem", "zfs"):
+        yield f'node_scrape_collector_success{{instance="calm",collector="{collector}"}}', 0, 10
+    for labels in FILESYSTEMS:
+        yield f"node_filesystem_device_error{{{labels}}}", int("busy" in labels or "tmpfs" in labels), 10
 
 
 def free_address():
@@ -104,6 +113,19 @@ def test_only_sustained_load_and_full_writable_disks_are_faults(lab, real):
     assert resources["prometheus/busy"].cpu == pytest.approx(90)
     assert resources["prometheus/calm:/"].disk == pytest.approx(30)
     assert resources["prometheus/young"].cpu is None
+
+
+def test_what_an_exporter_cannot_read_is_no_all_clear(lab, real):
+    lab.use("prometheus", {"url": real[0]})
+    lab.now = THEN
+    lab.run(after=0)
+    result = lab.run(after=600)
+    evidence = {finding.key: finding.evidence for finding in result.findings}
+    assert evidence["prometheus/calm", "source_failed"] == "node_exporter's collector failed: filesystem"
+    assert ("prometheus/busy:/", "high_disk") in evidence
+    assert [resource.id for resource in result.snapshot.resources.values() if resource.concerns] == [
+        "prometheus/busy:/"
+    ]
 
 
 def test_a_server_without_data_is_no_all_clear(lab, real):

@@ -27,7 +27,11 @@ _MEMORY = (
 )
 _MEMORY_NOW = "100 * (1 - node_memory_MemAvailable_bytes / node_memory_MemTotal_bytes)"
 _USED = "(node_filesystem_size_bytes - node_filesystem_free_bytes)"
-_WRITABLE = 'node_filesystem_readonly{fstype!~"tmpfs|ramfs|overlay|squashfs|iso9660|efivarfs"} == 0'
+_STORES_DATA = 'fstype!~"tmpfs|ramfs|overlay|squashfs|iso9660|efivarfs"'
+_WRITABLE = f"node_filesystem_readonly{{{_STORES_DATA}}} == 0"
+# What an exporter cannot read has no series, and would pass for gone.
+_UNREADABLE = f'node_filesystem_device_error{{{_STORES_DATA},fstype!~"nsfs|fuse.+"}} == 1'
+_FAILED_COLLECTORS = 'node_scrape_collector_success{collector=~"cpu|meminfo|filesystem"} == 0'
 # As df counts it: the blocks reserved for root are neither used nor available.
 _DISK = f"100 * {_USED} / ({_USED} + node_filesystem_avail_bytes) and {_WRITABLE}"
 
@@ -61,8 +65,10 @@ def _machines(client: httpx.Client, now: float) -> Iterator[Resource]:
         jobs = failing_jobs.setdefault(labels.get("instance", ""), [])
         if not value:
             jobs.append(labels.get("job", "unnamed"))
+    collectors = [labels for labels, _ in _query(client, _FAILED_COLLECTORS, now)]
     for instance in sorted({*failing_jobs, *cpu, *memory_now}):
         failing = failing_jobs.get(instance)
+        broken = ", ".join(sorted(labels["collector"] for labels in collectors if labels.get("instance") == instance))
         yield Resource(
             id=f"prometheus/{instance}",
             kind="host" if instance in memory_now else "target",
@@ -73,6 +79,7 @@ def _machines(client: httpx.Client, now: float) -> Iterator[Resource]:
             memory_now=memory_now.get(instance),
             reachable=None if failing is None else not failing,
             detail=f"Prometheus cannot scrape it for job {', '.join(sorted(failing))}" if failing else "",
+            problem=f"node_exporter's collector failed: {broken}" if broken else None,
         )
     if not (memory_now or cpu_now or any(failing_jobs.values())):
         raise PulseError("Prometheus holds no current node_exporter data")
@@ -84,7 +91,9 @@ def _filesystems(client: httpx.Client, now: float) -> Iterator[Resource]:
 
     free = {place(labels): value for labels, value in _query(client, "node_filesystem_avail_bytes", now)}
     seen = set()
-    for labels, used in sorted(_query(client, _DISK, now), key=lambda row: (len(place(row[0])[1]), place(row[0]))):
+    rows: list[tuple[Mapping[str, str], float | None]] = [*_query(client, _DISK, now)]
+    rows += [(labels, None) for labels, _ in _query(client, _UNREADABLE, now)]
+    for labels, used in sorted(rows, key=lambda row: (row[1] is None, len(place(row[0])[1]), place(row[0]))):
         instance, mount = place(labels)
         # A bind mount repeats its device. Names such as "none" are shared by unrelated filesystems.
         device = instance, labels["device"] if "/" in labels.get("device", "") else mount
@@ -96,4 +105,6 @@ def _filesystems(client: httpx.Client, now: float) -> Iterator[Resource]:
                 name=f"{mount} on {instance}",
                 disk=used,
                 detail=free_space(free[instance, mount]) if (instance, mount) in free else "",
+                # Only a note, since an exporter that is not root is often kept out on purpose.
+                concerns=("node_exporter cannot read it",) if used is None else (),
             )
