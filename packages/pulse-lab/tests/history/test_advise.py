@@ -158,6 +158,7 @@ def test_idioms_and_pasted_text_are_no_correction(after_typing, text):
     ("typed", "line"),
     [
         (["No, you forgot to run the linter."] * 2 + ["please always run the linter"], "- Always run the linter"),
+        (["Don't use npm.", "Use pnpm, not npm.", "No, use pnpm instead of npm."], "- Use pnpm, not npm."),
         (["Never edit `src/__init__.py` or __main__.py"] * 3, r"- Never edit `src/__init__.py` or \_\_main\_\_.py"),
         (["No, that's wrong. Why did you delete the file?"] * 3, None),
     ],

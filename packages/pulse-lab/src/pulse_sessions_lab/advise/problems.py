@@ -8,7 +8,7 @@ import attrs
 from pulse_sessions import Analysis
 from pulse_sessions.text import quote
 
-from pulse_sessions_lab.advise.corrections import alike, rule_in
+from pulse_sessions_lab.advise.corrections import alike, rule_in, terms
 from pulse_sessions_lab.advise.incidents import Incident, Kind, event_key
 from pulse_sessions_lab.advise.lines import HABITS, describe
 
@@ -143,9 +143,12 @@ def _groups(found: list[Occurrence], min_sessions: int) -> Iterable[tuple[tuple[
 
 
 def _best_wording(leader: str, group: list[Occurrence]) -> str:
-    """An order makes a better line than a complaint."""
-    wordings = Counter(each.incident.subject for each in group).most_common()
-    return next(filter(rule_in, (leader, *(text for text, _ in wordings))), leader)
+    """An order makes a better line than a complaint. The fullest is taken that says nothing typed only once."""
+    wordings = Counter(each.incident.subject for each in group)
+    uses = Counter(term for text, count in wordings.items() for term in [*terms(text)] * count)
+    rare = {term for term, count in uses.items() if count == 1}
+    rules = filter(rule_in, (leader, *(text for text, _ in wordings.most_common())))
+    return min(rules, key=lambda text: (len(terms(text) & rare), -len(terms(text))), default=leader)
 
 
 def _sessions(group: Iterable[Occurrence]) -> int:
