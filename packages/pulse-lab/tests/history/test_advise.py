@@ -216,6 +216,11 @@ def test_unlike_refusals_and_interruptions_ban_no_program(save, says, advice, co
     assert advice() == []
 
 
+def test_a_quote_shows_the_command_behind_a_long_preamble(thrice, says, advice):
+    thrice(says.failed(f"cd {'/deep' * 20} && pytest -q", MISSING))
+    assert advice()[0]["quotes"][0]["text"] == f"pytest -q → {MISSING}"
+
+
 def test_the_costliest_comes_first(thrice, says, advice):
     thrice(*[says.failed("pytest", MISSING)] * 2, dollars=0.1)
     thrice(says.failed("jq .", "sh: 1: jq: not found"), name="dear", day=5, dollars=9)

@@ -13,13 +13,14 @@ from pulse_sessions.text import quote, redact
 
 from pulse_sessions_lab.advise import commands, corrections
 
-VERSION = 4
+VERSION = 5
 """Raise it when `incidents_of` changes a result, so that stored incidents are read again."""
 
 Kind = Literal["command", "permission", "correction", "habit"]
 
 _STEPS_TO_RECOVER = 5
 _MOST_REWORK = 10
+_SHOWN = 80
 _REDIRECTS_WITHIN = 300
 _PATH_KEYS = ("file_path", "filePath", "absolute_path", "path")
 _INTERRUPTIONS = ("[Request interrupted by user", "aborted by user", "Command aborted")
@@ -73,7 +74,7 @@ def _of_steps(view: View) -> Iterator[Incident]:
             continue
         parsed = commands.simple_commands(line)
         event = _event(view.session.messages[step.position], step.call.id)
-        shown = quote(line or step.call.name, 80)
+        shown = quote(line or step.call.name, _SHOWN)
         if step.result.outcome != "failed":
             if subject := quote(_denied(step.call, step.result, parsed, view.session.project)):
                 said = f"{shown} → {quote(step.result.text, 120)}"
@@ -94,6 +95,8 @@ def _of_steps(view: View) -> Iterator[Incident]:
             if cause.kind in ("module", "variable") and words and not substitute:
                 script = commands.script_of(words)
                 subject = "" if script == "" or script in written else subject
+            if words and len(line) > _SHOWN:  # A long `cd` or assignment would be all that is seen.
+                shown = quote(" ".join(words), _SHOWN)
             if subject:
                 yield Incident(
                     kind="permission" if cause.kind == "permission" else "command",
