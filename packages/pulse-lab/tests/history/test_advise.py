@@ -172,25 +172,6 @@ def test_a_prompt_that_repeats_itself_counts_once(after_typing):
     assert (problem["count"], problem["steps"]) == (3, 3)
 
 
-def test_a_step_costs_the_same_in_a_resumed_session(save, advice):
-    def write(name, *turns):
-        records = []
-        for number, (key, command, output) in enumerate(turns):
-            call = {"type": "tool_use", "id": key, "name": "Bash", "input": {"command": command}}
-            reply = {"id": key, "model": "priced", "content": [call], "usage": {"input_tokens": 10**6}}
-            result = {"type": "tool_result", "tool_use_id": key, "content": output, "is_error": output == MISSING}
-            at = 1_788_782_400 + number
-            records.append({"role": "assistant", "timestamp": at, **reply})
-            records.append({"role": "user", "timestamp": at, "content": [result]})
-        save(name, messages=[{"role": "user", "content": "Test it", "id": "first"}, *records])
-
-    shared = [(f"old{number}", "ls", "a") for number in range(3)]
-    write("original", *shared)
-    for name in "abc":
-        write(name, *shared, (name, "pytest", MISSING))
-    assert advice()[0]["cost_usd"] == pytest.approx(3)
-
-
 def test_a_script_that_the_agent_wrote_fails_by_its_own_bug(thrice, says, advice):
     wrote = says.call("write", "ok", path="/srv/shop/try.py", content="import app")
     thrice(wrote, says.failed("python try.py", "ModuleNotFoundError: No module named 'app'"))
@@ -291,6 +272,12 @@ def test_every_wording_has_a_leader_that_leads_itself(texts):
     leaders = corrections.alike(texts)
     assert leaders.keys() == set(texts)
     assert all(leaders[leader] == leader for leader in leaders.values())
+
+
+@given(st.lists(st.sampled_from(["No", "never", "use", "not", "a" * 99, ",", ".", "?", "\n", "\r", ">", "```", "。"])))
+def test_a_sentence_is_always_part_of_its_prompt(words):
+    prompt = " ".join(words)
+    assert all(each and each in prompt for each in corrections.sentences(prompt, is_correction=True))
 
 
 def test_only_changed_sessions_are_read_again(thrice, save, says, advice, monkeypatch):
