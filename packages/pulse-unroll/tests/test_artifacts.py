@@ -141,3 +141,10 @@ def test_no_artifact_is_written_that_its_name_would_keep_from_verifying(run, sam
             run("bundle", sample("a1").rename(home / name))
     trace = sample("a1").rename(home / "run at 9.00\u202fAM.py")
     assert run("verify", run("bundle", trace)[1]["artifact"])[0] == 0
+
+
+def test_a_password_is_replaced_whole(run, trace_text, write):
+    call = ("login", {"password": "c0rrect9horse battery;staple, token=Zq8vLm2Xp9Rt"}, "ok")
+    run("bundle", write(trace_text(("Log in.", call, "Done."))))
+    (session,) = load("trace.artifact/trace.py")
+    assert session.messages[1].calls[0].arguments == {"password": "[REDACTED:assigned_secret]"}

@@ -66,7 +66,9 @@ def _redact_as_written(text: str, replaced: Counter[str]) -> str:
             continue
         token = tokens[after - 1]
         end = min(secret.end, token.end() - (text[token.start()] != "#"))
-        if token.start() < secret.start < end and not (holds_code(token) and "{" in token[0]):
+        if secret.kind == "assigned_secret" and token[0][0] != "#" and secret.start == token.start() + 1:
+            end = token.end() - 1  # The whole string is the value, spaces and punctuation too.
+        if max(token.start(), position - 1) < secret.start < end and not (holds_code(token) and "{" in token[0]):
             parts += [text[position : secret.start], f"[REDACTED:{secret.kind}]"]
             position = end
             replaced[secret.kind] += 1
