@@ -148,3 +148,11 @@ def test_a_password_is_replaced_whole(run, trace_text, write):
     run("bundle", write(trace_text(("Log in.", call, "Done."))))
     (session,) = load("trace.artifact/trace.py")
     assert session.messages[1].calls[0].arguments == {"password": "[REDACTED:assigned_secret]"}
+
+
+def test_a_password_is_also_replaced_where_no_name_gives_it_away(run, trace_text, write):
+    calls = [("login", {"password": value}, "ok") for value in ("hunter2hunter2", "postgres")]
+    receipt = run("bundle", write(trace_text(("Try hunter2hunter2 on postgres.", *calls, "Done."))))[1]
+    assert load("trace.artifact/trace.py")[0].messages[0].text == "Try [REDACTED:assigned_secret] on postgres."
+    assert "hunter2" not in "".join(file.read_text() for file in Path("trace.artifact").iterdir())
+    assert receipt["redaction_receipt"]["replaced"]["assigned_secret"] >= 2
