@@ -93,3 +93,19 @@ def test_a_confirmation_page_is_reached_only_from_the_record_that_it_was_learned
     assert "no verified route" in page.error("replay", start=apple, **call)
     page.show(record.format("pear"))
     assert page.replay(pear, "Deleted pear")["completed"]
+
+
+@pytest.mark.parametrize(
+    "record", ["<h1>Backup of {}</h1><p>Kept in Oslo</p>", "<h1>Backups</h1><span>Taken on {}</span>"]
+)
+def test_a_lone_irreversible_control_is_bound_to_the_date_that_names_its_record(page, record):
+    def html(day, clock):
+        return f"{COUNT}<p>{clock}</p>{record.format(day)}<button onclick='this.outerHTML = `<p>Gone`'>Delete</button>"
+
+    start = page.observe(html("2026-01-01", "09:00"))
+    page.click("Delete")
+    page.show(html("2026-01-02", "09:00"))
+    assert not page.replay(start, "Gone")["completed"]
+    assert page.js("clicks") == []
+    page.show(html("2026-01-01", "10:30"))
+    assert page.replay(start, "Gone")["completed"]

@@ -13,7 +13,7 @@ from pulse_sessions_browser.drivers import Bounds, Effect, Element, Reading
 from pulse_sessions_browser.maps.model import LABEL_LIMIT, Anchor, Screen, ScreenMap, Viewport, bare_url, now, one_line
 from pulse_sessions_browser.screens.effects import click_effect, is_destructive
 from pulse_sessions_browser.screens.typed import TypedValues
-from pulse_sessions_browser.screens.volatile import names_a_number, steady
+from pulse_sessions_browser.screens.volatile import dates_in, names_a_number, steady
 
 DESKTOP_SCHEME = "desktop:"
 _HEAD_LINES = 2
@@ -126,7 +126,21 @@ class Observation:
         destination = bare_url(element.destination)
         if line.label != element.label or row != element.row or self.url != self.all_lines[0].element.label:
             destination = ""  # It belongs to a record made from the typed value, so it differs with each run.
-        return _digest(f"{destination}{element.icon}\0{line.label + row if ambiguous else ''}{self._echoed(line)}", 8)
+        record = (line.label + row if ambiguous else "") + self._echoed(line) + self._dates.get(id(line), "")
+        return _digest(f"{destination}{element.icon}\0{record}", 8)
+
+    @functools.cached_property
+    def _dates(self) -> dict[int, str]:
+        """For each irreversible control, the dates in the heading and the text before it, which may name its record."""
+        dates, heading, text = {}, "", ""
+        for line in self.lines:
+            if line.element.role == "heading":
+                heading = text = line.label
+            elif not line.element.actionable:
+                text = line.label
+            elif self.effect(line.element) == "irreversible":
+                dates[id(line)] = " ".join(dates_in(f"{heading} | {text}"))
+        return dates
 
     def _echoed(self, line: Line) -> str:
         """Which typed values the control stands for, by when they were typed. Masked, they all look alike."""

@@ -55,6 +55,10 @@ def steady(text: str, role: str = "text", *, control: bool = False, decisive: bo
     return text if masked == folded else masked
 
 
+def dates_in(text: str) -> list[str]:
+    return [time["date"] for time in _TIME.finditer(text.casefold()) if time["date"]]
+
+
 def names_a_number(text: str) -> bool:
     """Whether a bare number after this text is a name, as after "Order"."""
     words = _WORD.findall(text[-40:].casefold())
