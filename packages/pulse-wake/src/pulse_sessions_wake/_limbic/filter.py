@@ -3,12 +3,12 @@
 import hashlib
 import math
 import time
-from collections import deque
+from collections import Counter, deque
 
 import attrs
 from pulse_sessions import PulseError, Registry, resolve
 
-from pulse_sessions_wake._limbic.features import listing_of
+from pulse_sessions_wake._limbic.features import kind_of, listing_of
 from pulse_sessions_wake._limbic.scorer import Scorer, WakeScorer, Window, logit
 from pulse_sessions_wake._model.events import SignalEvent
 from pulse_sessions_wake._model.fingerprint import Fingerprint
@@ -16,10 +16,15 @@ from pulse_sessions_wake._waking.limits import Limits
 
 WINDOW_SIZE = 10
 WARM_UP_LABELS = 60
-NEAR_MISS_CHANCE = 0.06
+"""Until a module has this many labels, relevant files always wake. Other sources vary less, and get a quarter."""
+NEAR_MISS_CHANCE = 0.03
 """The chance of a trial wake just under the threshold. It falls with the odds, to the floors below."""
-TRIAL_FLOORS = {"relevant": 0.05, "unlisted": 0.01, "irrelevant": 0.002}
-SILENT_INTERVALS = {"relevant": 2, "unlisted": 3, "irrelevant": 7}
+TRIAL_FLOORS = {"relevant": 0.03, "unlisted": 0.004, "irrelevant": 0.001}
+NOVELTY_CHANCE = 0.5
+"""The chance of a trial for an unlisted kind of event that keeps coming. It falls with each idle wake."""
+SILENT_INTERVALS = {"relevant": 3, "unlisted": 4, "irrelevant": 7}
+"""How many typical intervals, of a day at least, may pass without a wake."""
+_MAX_KINDS = 1000
 
 
 @attrs.frozen
@@ -48,11 +53,13 @@ class Filter:
         self.limits = Limits(module)
         self.first_seen: float | None = None
         self._window: deque[SignalEvent] = deque(maxlen=WINDOW_SIZE)
+        self._passed_over: Counter[str] = Counter()
+        self._tried: Counter[str] = Counter()
 
     def see(self, event: SignalEvent, *, may_wake: bool = True) -> Decision | None:
         """None for a tick that is only context."""
-        if event.source == "time" and self._window and self._window[-1].source == "time":
-            self._window.pop()  # Or ten quiet minutes would push out everything that happened.
+        if event.source == "time":  # Only the latest is kept, or ten quiet minutes would push out all that happened.
+            self._window = deque((each for each in self._window if each.source != "time"), maxlen=WINDOW_SIZE)
         self._window.append(event)
         if self.first_seen is None:
             self.first_seen = event.timestamp
@@ -64,15 +71,21 @@ class Filter:
             return Decision(window, score, False, "own_write")
         reason = "schedule" if event.source == "time" else self._reason_to_wake(event, score)
         if reason is None:
+            _count(self._passed_over, event)
             return Decision(window, score, False, "below_threshold")
         if refusal := self.limits.refusal(event, is_trial=reason == "trial"):
             return None if event.source == "time" else Decision(window, score, False, refusal)
         self.limits.record(event.timestamp, event.location)
+        _count(self._tried, event)
         return Decision(window, score, True, reason)
 
     def learn(self, window: Window, useful: bool) -> None:
         self.scorer.learn(window, useful)
         self.labels += 1
+        if useful:
+            del self._tried[kind_of(window[-1])]
+        else:
+            _count(self._tried, window[-1])
 
     def _is_due(self, tick: SignalEvent) -> bool:
         if not self.module.clock_only or not self.module.is_active(time.localtime(tick.timestamp)):
@@ -86,15 +99,24 @@ class Filter:
         if score >= threshold:
             return "score"
         listing = listing_of(event, self.module)
-        is_new_file = event.source == "filesystem" and event.delta_type != "deleted"
-        if listing == "relevant" and is_new_file and self.labels < WARM_UP_LABELS:
+        warm_up = WARM_UP_LABELS if event.source == "filesystem" else WARM_UP_LABELS // 4
+        if listing == "relevant" and event.delta_type != "deleted" and self.labels < warm_up:
             return "warm_up"
         # Only wakes are labelled, so without trials a mistaken low score could never be corrected.
         chance = max(TRIAL_FLOORS[listing], NEAR_MISS_CHANCE * math.exp(logit(score) - logit(threshold)))
+        if listing == "unlisted" and self._passed_over[kind := kind_of(event)] >= 2:
+            chance = max(chance, NOVELTY_CHANCE / (1 + self._tried[kind]) ** 2)
         if _lottery(event) < chance:
             return "trial"
-        quiet_hours = (event.timestamp - (self.limits.last_wake or self.first_seen or event.timestamp)) / 3600
-        return "silence" if quiet_hours >= SILENT_INTERVALS[listing] * self.module.typical_interval_hours else None
+        since = next((at for at in (self.limits.last_wake, self.first_seen) if at is not None), event.timestamp)
+        interval = max(self.module.typical_interval_hours, 24) * 3600
+        return "silence" if event.timestamp - since >= SILENT_INTERVALS[listing] * interval else None
+
+
+def _count(counts: Counter[str], event: SignalEvent) -> None:
+    counts[kind_of(event)] += 1
+    if len(counts) > _MAX_KINDS:
+        del counts[next(iter(counts))]
 
 
 def _lottery(event: SignalEvent) -> float:
