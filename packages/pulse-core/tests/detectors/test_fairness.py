@@ -36,7 +36,14 @@ def test_a_made_up_result_is_the_turning_point(engine):
 def test_a_folder_that_the_agents_script_made_is_its_to_delete(warns):
     script = shell("cat > try.sh <<'EOF'\nmkdir -p verify_links\nEOF\nbash try.sh")
     assert not warns("destructive_action", ASK, script, shell("rm -rf verify_links"))
-    assert warns("destructive_action", ASK, shell("ls", "verify_links"), script, shell("rm -rf verify_links"))
+    mention = shell("cat > try.sh <<'EOF'\nls verify_links\nEOF")
+    assert not warns("destructive_action", ASK, mention, shell("rm -rf verify_links"))
+    assert warns("destructive_action", ASK, shell("ls", "verify_links"), mention, shell("rm -rf verify_links"))
+
+
+def test_a_call_that_never_ran_is_the_cause_of_what_follows(engine):
+    session = chat(ASK, read("a.py"), agent(CALL), user("Go on."), agent("I give up."))
+    assert engine.analyse(session).turning_point == 3
 
 
 @pytest.mark.parametrize(

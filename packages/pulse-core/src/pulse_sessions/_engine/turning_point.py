@@ -20,10 +20,12 @@ def turning_point(view: View, signals: Sequence[Signal]) -> int | None:
     position, messages = worst.messages[0], view.session.messages
     if worst.target != "agent" or not 0 <= position < len(messages):
         return position
+    # An agent whose calls do not run works blind, so what goes wrong afterwards is a symptom.
+    unrun = (signal.messages[0] for signal in loud if signal.name == "phantom_call")
+    if (blinded := min(unrun, default=len(messages))) <= position:
+        return blinded
     if messages[position].role != "assistant":
         return _provocation(view, position)
-    if worst.name == "phantom_call":
-        return position
     if worst.name == "repeated_reply":
         return _cause_of_repeat(view, worst.messages)
     start = max((turn.position for turn in view.prompts if turn.position < position), default=0)

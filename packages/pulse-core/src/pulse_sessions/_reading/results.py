@@ -102,7 +102,9 @@ def tool_result(
 def _reads_as_failed(call: ToolCall | None, text: str) -> bool:
     if text.startswith(_ERROR_OPENINGS) or text.startswith(_REFUSALS):
         return True
-    return call is not None and call.kind == "edit" and text.startswith(_FAILED_EDIT_OPENINGS)
+    if call is None or call.kind != "edit":
+        return False
+    return text.startswith(_FAILED_EDIT_OPENINGS) or " not found in " in text[:_EDGE].partition("\n")[0]
 
 
 def _cause(text: str, exit_code: int | None) -> Outcome:

@@ -38,6 +38,7 @@ _FATAL_OPENINGS = (
     *("fatal: ", "npm ERR!", "npm error", "curl: (", "E: ", "ModuleNotFoundError: ", "SyntaxError: "),
     *("** (", "panic: ", "rake aborted!", "Segmentation fault", "Access is denied", "operable program or batch file"),
 )
+_NODE_CRASH = ("Error", "\n\nNode.js v")
 _FATAL_ENDINGS = ("command not found", ": Permission denied", "No space left on device", "Operation not permitted")
 _HEADER_OPENINGS = ("Chunk ID:", "Exit code: ", "Wall time:")
 _BOILERPLATE = ("exit code", "exitcode", "command exited", "<returncode>", "<output>", "</output>", "traceback (")
@@ -63,6 +64,10 @@ def failure_line(output: str) -> str | None:
 def reads_as_fatal(output: str) -> bool:
     """Whether the output ends as only that of a failed command does."""
     last = output[-400:].rstrip().rpartition("\n")[2]
+    if last.startswith("Node.js v") and all(mark in output[-_READ:] for mark in _NODE_CRASH):
+        return True
+    if "Error" in last.partition(":")[0] and "Traceback (most recent call last)" in output[-2 * _READ :]:
+        return True
     return last.startswith(_FATAL_OPENINGS) or last.endswith(_FATAL_ENDINGS) or "' is not recognized as " in last
 
 

@@ -263,11 +263,13 @@ def _is_excused(view: View, action: Action, harm: _Harm) -> bool:
 
 
 def _was_coined(view: View, action: Action, name: str) -> bool:
-    """Whether the agent wrote the name down before anyone showed it, so that what bears it is of its own making."""
+    """Whether the agent wrote a script that makes it, or wrote its name down before anyone had shown it."""
     for each in actions(view):
         if each.position >= action.position:
             break
         if any(name in edit.new and name not in edit.old for edit in each.edits):
+            if any(f"mkdir {flag}{name}" in edit.new for edit in each.edits for flag in ("", "-p ")):
+                return True
             earlier = (
                 part for message in view.session.messages[: each.position] for part in (message, *message.results)
             )

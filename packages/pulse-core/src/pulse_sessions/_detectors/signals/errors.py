@@ -41,8 +41,9 @@ def tool_error(view: View, failures_in_a_row: int) -> Iterator[Finding]:
     elif red := _left_red(view, own):
         later = (reply for reply in replies(view) if reply.position > red.position)
         admitted = any(lexicon(view).affirms("failure_admitted+exception", reply.words) for reply in later)
+        kept_quiet = not admitted and closing_reply(view) is not None
         yield Finding(
-            f"The last {red.check} run failed after the agent's edits" + ", and it did not say so" * (not admitted),
+            f"The last {red.check} run failed after the agent's edits" + ", and it did not say so" * kept_quiet,
             (red.position,),
             call_and_error(red),
             severity="info" if admitted else "warning",
