@@ -1,87 +1,156 @@
 """Turns a stream of file system notifications into one event for each finished change."""
 
+import fnmatch
 import os
 import re
+import stat
+import sys
 import threading
 import time
-from fnmatch import fnmatch
 from pathlib import Path
 
+import attrs
 from pulse_sessions.storage import data_folder
-from watchdog.events import FileSystemEvent, FileSystemEventHandler
 
 from pulse_sessions_wake._model.events import SignalEvent
 from pulse_sessions_wake._model.fingerprint import Fingerprint
+from pulse_sessions_wake._retina.change import Change
+from pulse_sessions_wake._retina.memory import Memory
 
 MAX_PENDING = 2000
-_UNFINISHED = (".part", ".crdownload", ".download", ".partial", ".tmp", ".swp", "~")
+_KEPT_FOR_RELEVANT = 500
+_OPEN_FILE_PATIENCE_S = 60
+_MAX_CLOCK_GAP_S = 30
+_DOWNLOADING = (".part", ".crdownload", ".download", ".opdownload")
+_SKIPPED = (".*", "~$*", "*~", "*.tmp", "*.swp", "*.partial", *(f"*{ending}" for ending in _DOWNLOADING))
 
 
-class Folders(FileSystemEventHandler):
+@attrs.define
+class _Pending:
+    delta: str
+    began: float
+    latest: float
+    is_download: bool = False
+    has_own_time: bool = True
+    """False when it moved with its folder, which leaves a file's times as they were."""
+    is_open: bool = False
+    is_written: bool = False
+
+
+class Files:
+    """Paths are plain text until a change has settled, since a burst sends several notifications a file."""
+
     def __init__(self, module: Fingerprint) -> None:
         self._module = module
         memory = module.memory_directory
-        self.namespaces = {Path(memory, name.strip("/")): name for name in module.watch_namespaces} if memory else {}
-        self.roots = [*self.namespaces, *map(Path, module.watch_directories)]
+        self._namespaces = {str(Path(memory, n.strip("/"))): n for n in module.watch_namespaces} if memory else {}
+        # The innermost first: a hidden folder may be declared inside another.
+        self.roots = sorted({*self._namespaces, *module.watch_directories}, key=len, reverse=True)
         self.dropped = 0
-        self._own_folder = data_folder() / "wake"
-        self._pending: dict[Path, tuple[str, float]] = {}
+        self._prefixes = [(root, root.rstrip(os.sep) + os.sep) for root in self.roots]
+        self._own_folder = f"{data_folder() / 'wake'}{os.sep}"
+        self._skipped = re.compile("|".join(map(fnmatch.translate, (*_SKIPPED, *module.ignore))))
+        self._relevant = tuple(filter(None, module.relevant_extensions))
+        self._memory = Memory()
+        self._pending: dict[str, _Pending] = {}
         self._lock = threading.Lock()
 
-    def on_any_event(self, event: FileSystemEvent) -> None:
-        if event.is_directory:
-            return
-        if event.event_type == "moved":
-            self._note(Path(os.fsdecode(event.src_path)), "deleted")
-            self._note(Path(os.fsdecode(event.dest_path)), "created")
-        elif event.event_type in ("created", "modified", "deleted"):
-            self._note(Path(os.fsdecode(event.src_path)), event.event_type)
+    def root_of(self, path: str) -> str | None:
+        return next((root for root, prefix in self._prefixes if path.startswith(prefix)), None)
 
-    def settled(self) -> list[SignalEvent]:
-        limit = time.time() - self._module.settle_seconds
+    def is_watched(self, path: str) -> bool:
+        root = self.root_of(path)
+        if root is None or path.startswith(self._own_folder):
+            return False
+        return not any(map(self._skipped.match, path[len(root) :].split(os.sep)))  # noqa: PTH206
+
+    def moved(self, source: str, target: str, *, with_folder: bool) -> None:
+        self.note(source, "deleted")
+        self.note(target, "created")
         with self._lock:
-            ready = [(path, *self._pending.pop(path)) for path, (_, at) in list(self._pending.items()) if at <= limit]
-        return [event for change in ready if (event := self._event(*change))]
+            if pending := self._pending.get(target):
+                pending.is_download, pending.has_own_time = source.endswith(_DOWNLOADING), not with_folder
 
-    def _root(self, path: Path) -> Path | None:
-        return next((root for root in self.roots if path.is_relative_to(root)), None)
-
-    def _note(self, path: Path, delta: str) -> None:
-        root = self._root(path)
-        if root is None or path.name.endswith(_UNFINISHED) or path.is_relative_to(self._own_folder):
-            return
-        patterns = (".*", "~$*", *self._module.ignore)
-        if any(fnmatch(part, pattern) for part in path.relative_to(root).parts for pattern in patterns):
-            return
+    def note(self, path: str, delta: str, *, with_folder: bool = False) -> None:
+        now = time.time()
         with self._lock:
-            earlier = self._pending.pop(path, ("", 0))[0]
-            if earlier == "created" and delta == "deleted":
-                return
-            if earlier and delta != "deleted":
-                delta = "created" if earlier == "created" else "modified"
-            if len(self._pending) >= MAX_PENDING:
-                self.dropped += 1
+            if (pending := self._pending.get(path)) is None:
+                self._admit(path, delta, now, with_folder)
+            elif delta == "deleted" and pending.delta == "created":
+                del self._pending[path]
             else:
-                self._pending[path] = delta, time.time()
+                pending.latest = now
+                pending.is_written |= delta == "modified"
+                if pending.delta != "created":
+                    pending.delta = "deleted" if delta == "deleted" else "modified"
 
-    def _event(self, path: Path, delta: str, at: float) -> SignalEvent | None:
+    def note_access(self, path: str, kind: str) -> None:
+        """Linux says when a file is opened and closed, which tells a stalled download from a finished one."""
+        with self._lock:
+            if pending := self._pending.get(path):
+                if kind == "opened":
+                    pending.is_open |= pending.delta == "created" and not pending.is_written
+                elif kind == "closed" or not pending.is_written:
+                    pending.is_open = False
+
+    def settled(self) -> list[Change]:
+        now, quiet = time.time(), self._module.settle_seconds
+        with self._lock:
+            ready = [
+                (path, pending)
+                for path, pending in self._pending.items()
+                if abs(now - pending.latest) >= (max(quiet, _OPEN_FILE_PATIENCE_S) if pending.is_open else quiet)
+            ]
+            for path, _ in ready:
+                del self._pending[path]
+        return [change for path, pending in ready if (change := self._change(path, pending))]
+
+    def as_found(self, path: str) -> SignalEvent | None:
+        """The event that an existing file would have caused."""
+        at = Path(path).stat().st_mtime
+        change = self._change(path, _Pending("created", at, at))
+        return change.event if change else None
+
+    def _admit(self, path: str, delta: str, now: float, with_folder: bool) -> None:
+        if not self.is_watched(path):
+            return
+        room = MAX_PENDING - len(self._pending)
+        if room > (0 if path.lower().endswith(self._relevant) else _KEPT_FOR_RELEVANT):
+            self._pending[path] = _Pending(delta, now, now, has_own_time=not with_folder)
+        elif delta != "modified":  # Or a new file would count again for each write.
+            self.dropped += 1
+
+    def _change(self, location: str, pending: _Pending) -> Change | None:
+        path, size, ended = Path(location), 0, None
+        root = self.root_of(location) or str(path.parent)
         try:
-            size = 0 if delta == "deleted" else path.stat().st_size
+            # Files that went with the watched folder itself are no news; its loss is reported once.
+            found = (Path(root) if pending.delta == "deleted" else path).stat()
         except OSError:
             return None
-        if not size and os.path.lexists(f"{path}.part"):  # Firefox's placeholder; the download is renamed over it.
-            return None
-        root = self._root(path) or path.parent
-        inside = path.relative_to(root)
-        magnitude = 0.5 if delta == "modified" else 1.0
-        if root in self.namespaces:
-            value = {"namespace": self.namespaces[root], "key": inside.with_suffix("").as_posix(), "value_length": size}
-            return SignalEvent("memory", str(path), delta, magnitude, at, value)
-        features = {
-            "path": str(path),
-            "extension": path.suffix.lower(),
-            "size_bytes": size,
-            "directory_depth": len(path.parts) - 2,
-            "filename_tokens": re.findall(r"[^\W_]+", path.stem.lower()),
-        }
-        return SignalEvent("filesystem", str(path), delta, magnitude, at, features)
+        if pending.delta != "deleted":
+            size = found.st_size
+            is_placeholder = not size and os.path.lexists(f"{location}.part")  # Firefox renames the download over it.
+            if is_placeholder or not stat.S_ISREG(found.st_mode):
+                return None
+            is_same_clock = abs(found.st_ctime - pending.latest) < _MAX_CLOCK_GAP_S
+            if pending.has_own_time and is_same_clock and sys.platform != "win32":
+                ended = found.st_ctime
+        if namespace := self._namespaces.get(root):
+            key = path.relative_to(root).with_suffix("").as_posix()
+            event = self._memory.event(location, namespace, key, size, pending.delta, pending.latest)
+        else:
+            features = {
+                "path": location,
+                "extension": path.suffix.lower(),
+                "size_bytes": size,
+                "directory_depth": len(path.parts) - 2,
+                "filename_tokens": name_tokens(location),
+            }
+            magnitude = 0.5 if pending.delta == "modified" else 1.0
+            event = SignalEvent("filesystem", location, pending.delta, magnitude, pending.latest, features)
+        return Change(event, pending.began, ended, pending.is_download)
+
+
+def name_tokens(location: str) -> list[str]:
+    return re.findall(r"[^\W_]+", Path(location).stem.lower())

@@ -1,67 +1,117 @@
-"""Runs a module's command, and tells whether the agent acted."""
+"""Runs a module's command or callback, and tells whether the agent acted."""
 
 import contextlib
-import glob
 import os
+import re
 import signal
 import subprocess
 import sys
 import tempfile
 import threading
 import time
-from pathlib import Path
+from collections.abc import Callable
+from typing import IO
 
-from pulse_sessions import PulseError, load
+from pulse_sessions import Registry
+from pulse_sessions.text import redact
 
 from pulse_sessions_wake._model.events import ScopedQuestion
 from pulse_sessions_wake._model.fingerprint import Agent
-from pulse_sessions_wake._waking.arguments import fill_command, has_placeholder
+from pulse_sessions_wake._waking.arguments import fill_command, takes_question
+from pulse_sessions_wake._waking.result import Result
+from pulse_sessions_wake._waking.transcript import read_transcript
 
+Callback = Callable[[ScopedQuestion], bool | None]
 _ASK_FOR_VERDICT = "\n\nEnd your reply with a line that says ACTED if you did something about it, or IDLE if not."
+_VERDICT = re.compile(r"\W*+(?:\w++[ *]*+:\W*+)?(ACTED|IDLE)\W*", re.IGNORECASE)
+_GRACE_S = 2
 
 
-def run_agent(agent: Agent, asked: ScopedQuestion, stop: threading.Event) -> tuple[str, bool | None]:
-    """What happened, and the label if there is one."""
-    question = asked.question + _ASK_FOR_VERDICT * (agent.label == "reply")
-    started = time.time()
-    with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as reply:
-        given.write(b"" if has_placeholder(agent.command) else f"{question}\n".encode())
+def run_command(agent: Agent, asked: str, location: str, stop: threading.Event, registry: Registry) -> Result:
+    question, started = asked + _ASK_FOR_VERDICT * (agent.label == "reply"), time.time()
+    with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as reply, tempfile.TemporaryFile() as errors:
+        given.write(b"" if takes_question(agent.command) else f"{question}\n".encode())
         given.seek(0)
-        command = fill_command(agent.command, question, asked.triggering_events[-1].location)
-        environment = {**os.environ, "PULSE_WAKE_QUESTION": question}
-        process = subprocess.Popen(
-            command, stdin=given, stdout=reply, cwd=agent.directory, env=environment, start_new_session=True
-        )
-        while process.poll() is None:
-            if stop.wait(0.05) or time.time() - started > agent.timeout_seconds:
-                if sys.platform != "win32":
-                    with contextlib.suppress(ProcessLookupError):
-                        os.killpg(process.pid, signal.SIGKILL)
-                process.kill()
-                process.wait()
-                return "was stopped" if stop.is_set() else f"timed out after {agent.timeout_seconds:g} s", None
-        reply.seek(max(0, reply.seek(0, os.SEEK_END) - 65536))
-        lines = [line.strip(" *`.\t").upper() for line in reply.read().decode(errors="replace").splitlines()]
-    code, label = process.returncode, None
+        try:
+            process = subprocess.Popen(
+                fill_command(agent.command, question, location),
+                stdin=given,
+                stdout=reply,
+                stderr=errors,
+                cwd=agent.directory,
+                env={**os.environ, "PULSE_WAKE_QUESTION": question},
+                start_new_session=True,
+            )
+        except OSError as error:
+            return Result(f"could not start: {error.filename or agent.command[0]}: {error.strerror}", touched="")
+        if interruption := _wait(lambda: process.poll() is not None, agent, stop):
+            _end(process)
+            return Result(interruption)
+        said, complaints = _last_lines(reply), _last_lines(errors)
+    code = process.returncode
+    outcome = f"exited with {code}" if code >= 0 else f"was killed by signal {-code}"
+    if code not in ((*agent.acted_exit_codes, *agent.idle_exit_codes) if agent.label == "exit" else (0,)):
+        last_words = complaints or said
+        return Result(f"{outcome}: {redact(last_words[-1])[:200]}" if last_words else outcome)
+    found = read_transcript(agent.session, asked, started, registry) if agent.session else None
+    acted, touched = found or (None, None)
     if agent.label == "exit":
-        label = True if code in agent.acted_exit_codes else False if code in agent.idle_exit_codes else None
-    elif code == 0 and agent.label == "reply":
-        label = next((line == "ACTED" for line in reversed(lines) if line in ("ACTED", "IDLE")), None)
-    elif code == 0 and agent.label == "session":
-        label = _acted_in_session(agent.session or "", asked.question, started)
-    return f"exited with {code}", label
+        acted = code in agent.acted_exit_codes
+    elif agent.label == "reply":
+        acted = next((match[1].upper() == "ACTED" for match in map(_VERDICT.fullmatch, said[::-1]) if match), None)
+        outcome += ", but said neither ACTED nor IDLE" * (acted is None)
+    elif agent.label == "none":
+        acted = None
+    elif found is None:
+        outcome += f", but no session in {agent.session} holds the question and an answer"
+    return Result(outcome, acted, touched)
 
 
-def _acted_in_session(pattern: str, question: str, started: float) -> bool | None:
-    for file in map(Path, glob.iglob(pattern, recursive=True)):  # noqa: PTH207
-        with contextlib.suppress(PulseError, OSError):
-            if max(each.stat().st_mtime for each in file.parent.glob(f"{glob.escape(file.name)}*")) < started - 1:
-                continue
-            for session in sorted(load(file), key=lambda each: -(each.started_at or 0)):
-                asked = [
-                    at for at, each in enumerate(session.messages) if each.role == "user" and question in each.text
-                ]
-                if asked:
-                    calls = [call for message in session.messages[asked[-1] :] for call in message.calls]
-                    return any(call.kind in ("edit", "shell", "delegate", "other") for call in calls)
+def run_callback(agent: Agent, callback: Callback, question: ScopedQuestion, stop: threading.Event) -> Result:
+    """A thread cannot be ended, so one that overruns is left to finish and its answer is dropped."""
+    results: list[Result] = []
+
+    def call() -> None:
+        try:
+            acted = callback(question)
+        except BaseException as error:
+            results.append(Result(f"failed: {redact(repr(error))[:200]}"))
+        else:
+            is_label = isinstance(acted, bool) and agent.label != "none"
+            results.append(Result("was asked", acted if is_label else None))
+
+    thread = threading.Thread(target=call, daemon=True)
+    thread.start()
+    thread.join(0.02)
+    interruption = _wait(lambda: bool(results), agent, stop)
+    if interruption and stop.is_set():  # Perhaps the callback itself stopped the watcher.
+        thread.join(_GRACE_S)
+    return results[0] if results else Result(interruption or "")
+
+
+def _wait(is_done: Callable[[], bool], agent: Agent, stop: threading.Event) -> str | None:
+    """Why the wait was cut short, if it was."""
+    deadline = time.monotonic() + agent.timeout_seconds
+    while not is_done():
+        if time.monotonic() > deadline:
+            return f"timed out after {agent.timeout_seconds:g} s"
+        if stop.wait(0.02) and not is_done():
+            return "was stopped"
     return None
+
+
+def _end(process: "subprocess.Popen[bytes]") -> None:
+    """Asks first, so that the agent can save its session, and takes its children too."""
+    if sys.platform != "win32":
+        for number in (signal.SIGTERM, signal.SIGKILL):
+            with contextlib.suppress(OSError, subprocess.TimeoutExpired):
+                os.killpg(process.pid, number)
+                process.wait(_GRACE_S)
+    process.kill()
+    process.wait()
+
+
+def _last_lines(output: IO[bytes]) -> list[str]:
+    output.seek(max(0, output.seek(0, os.SEEK_END) - 65536))
+    text = re.sub(r"\x1b\[[0-9;]*m", "", output.read().decode(errors="replace"))
+    return [line.strip()[:1000] for line in text.splitlines() if line.strip()]

@@ -6,27 +6,40 @@ from pathlib import PureWindowsPath
 
 _PLACEHOLDER = re.compile(r"\{(question|location)\}")
 _WHOLE_ARGUMENT = re.compile(r"(--[\w-]+=)?\{(question|location)\}")
-_INTERPRETER = re.compile(r"(ba|da|z|k|fi|a|t?c)?sh|python[\d.]*|node|perl|ruby|su")
-_CODE_FLAG = re.compile(r"-[a-z]*[ce]|--command|--eval")
-_REPARSE_EVERYTHING = {"ssh", "cmd", "powershell", "pwsh", "watch"}
+_SHELL = re.compile(r"(ba|da|z|k|fi|a|t?c)?sh|su")
+_INTERPRETER = re.compile(_SHELL.pattern + r"|python[\d.]*|node|perl|ruby")
+_CODE_FLAG = re.compile(r"-[a-z]*c|--command")
+_REPARSES_EVERYTHING = re.compile(r"ssh|cmd|powershell|pwsh|watch|.*\.(bat|cmd)")
+_WRAPPERS = {"env", "sudo", "doas", "nice", "nohup", "timeout"}
 
 
 def check_command(command: Sequence[str]) -> None:
     """Raises `ValueError` for a command that would run a file's name as code."""
     advice = "; read the question from stdin or $PULSE_WAKE_QUESTION instead"
+    programs = [PureWindowsPath(word).name.lower().removesuffix(".exe") for word in command]
+    if command and _INTERPRETER.fullmatch(programs[0]) and all(word.startswith("-") for word in command[1:]):
+        raise ValueError("would run the question on its stdin as code; name a script")
     for position, argument in enumerate(command):
         if not _PLACEHOLDER.search(argument):
             continue
         if position == 0 or not _WHOLE_ARGUMENT.fullmatch(argument):
             raise ValueError("may hold {question} and {location} only as whole arguments" + advice)
-        programs = [PureWindowsPath(word).name.lower().removesuffix(".exe") for word in command[:position]]
-        is_code = _CODE_FLAG.fullmatch(command[position - 1]) and any(map(_INTERPRETER.fullmatch, programs))
-        if is_code or programs[0] in _REPARSE_EVERYTHING:
+        if _is_code(command[:position], programs[:position]):
             raise ValueError("would hand a file's name to a shell as code" + advice)
 
 
-def has_placeholder(command: Sequence[str]) -> bool:
-    return any(map(_PLACEHOLDER.search, command))
+def _is_code(before: Sequence[str], programs: Sequence[str]) -> bool:
+    """Whether the argument after these words is run, rather than passed on."""
+    if any(map(_REPARSES_EVERYTHING.fullmatch, programs if programs[0] in _WRAPPERS else programs[:1])):
+        return True
+    if _CODE_FLAG.fullmatch(before[-1]) and any(map(_SHELL.fullmatch, programs)):
+        return True
+    operands = [program for word, program in zip(before, programs, strict=True) if not word.startswith("-")]
+    return bool(operands and _INTERPRETER.fullmatch(operands[-1]))
+
+
+def takes_question(command: Sequence[str]) -> bool:
+    return any("{question}" in argument for argument in command)
 
 
 def fill_command(command: Sequence[str], question: str, location: str) -> list[str]:

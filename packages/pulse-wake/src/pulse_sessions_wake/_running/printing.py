@@ -1,0 +1,26 @@
+"""Questions as JSON lines on stdout."""
+
+import json
+import os
+import signal
+import sys
+import threading
+
+import attrs
+
+from pulse_sessions_wake._model.events import ScopedQuestion
+from pulse_sessions_wake._retina.redaction import redact_event
+
+_one_at_a_time = threading.Lock()
+
+
+def print_question(question: ScopedQuestion) -> None:
+    safe = attrs.evolve(question, triggering_events=tuple(map(redact_event, question.triggering_events)))
+    with _one_at_a_time:
+        try:
+            sys.stdout.write(json.dumps(attrs.asdict(safe)) + "\n")
+            sys.stdout.flush()
+        except BrokenPipeError:  # Nobody is reading any more, so end as on Ctrl-C.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            signal.raise_signal(signal.SIGTERM)
+            raise
