@@ -45,8 +45,13 @@ def replay(file: Path, events: BinaryIO, as_json: bool) -> None:
             caught += bool(entry.useful)
             if entry.useful is not None:
                 filter.learn(decision.window, entry.useful)
+    name = getattr(events, "name", "the input")
     if skipped and not count:
-        raise PulseError(f"{events.name} holds no usable event; each line must be one JSON object")
+        raise PulseError(f"{name} holds no usable event; each line must be one JSON object")
+    if not count:
+        notice(f"{name} is empty")
+    elif woke and not filter.labels:
+        notice("no event that woke has a useful flag, so nothing was learned")
     if len(skipped) > _NAMED_FAULTS:
         notice(f"skipped {len(skipped)} lines in all")
     if as_json:

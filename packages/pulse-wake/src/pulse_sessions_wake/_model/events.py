@@ -9,7 +9,8 @@ from typing import Any
 import attrs
 
 _LAST_TIMESTAMP = 3.2e10  # The year 2984. Larger numbers are read as milliseconds.
-_SOURCES = {"file": "filesystem", "fs": "filesystem", "http": "network", "tick": "time", "mem": "memory"}
+_SOURCES = ("filesystem", "memory", "time", "network")
+_ALIASES = {"file": "filesystem", "fs": "filesystem", "http": "network", "tick": "time", "mem": "memory"}
 _TRUTH = {"true": True, "1": True, "1.0": True, "yes": True, "false": False, "0": False, "0.0": False, "no": False}
 
 
@@ -50,14 +51,16 @@ def event_from_json(record: Mapping[str, Any], default_timestamp: float = 0.0) -
     source = record.get("source")
     if not isinstance(source, str) or not source.strip():
         raise ValueError("it has no source")
-    source = _SOURCES.get(source.strip().lower(), source.strip().lower())
+    source = _ALIASES.get(source.strip().lower(), source.strip().lower())
+    if source not in _SOURCES:
+        raise ValueError(f"its source {source[:40]!r} is none of {', '.join(_SOURCES)}")
     location = record.get("location") or features.get("path") or features.get("endpoint") or features.get("namespace")
-    if source != "time" and not isinstance(location, str):
+    if source != "time" and not (isinstance(location, str) and location):
         raise ValueError("it has no location")
     return SignalEvent(
         source=source,
         location=str(location or "tick"),
-        delta_type=str(record.get("delta_type") or ("tick" if source == "time" else "created")).lower(),
+        delta_type=str(record.get("delta_type") or ("tick" if source == "time" else "created")).strip().lower(),
         magnitude=min(max(number(record.get("magnitude"), 1.0), 0.0), 1.0),
         timestamp=_timestamp(record.get("timestamp"), default_timestamp),
         features=features,
@@ -65,10 +68,12 @@ def event_from_json(record: Mapping[str, Any], default_timestamp: float = 0.0) -
 
 
 def useful_flag(record: Mapping[str, Any]) -> bool | None:
-    """A recorded event's label, or None when it has none."""
+    """A recorded event's label, or None when it has none. Raises `ValueError` for one that is unclear."""
     for holder in (record, record.get("event"), record.get("features")):
-        if isinstance(holder, Mapping) and "useful" in holder:
-            return _TRUTH.get(str(holder["useful"]).strip().lower())
+        if isinstance(holder, Mapping) and holder.get("useful") not in (None, ""):
+            if (text := str(holder["useful"]).strip().lower()) not in _TRUTH:
+                raise ValueError(f"its useful flag {text[:40]!r} is neither true nor false")
+            return _TRUTH[text]
     return None
 
 
@@ -84,10 +89,10 @@ def number(value: Any, default: float = 0.0) -> float:
 def _timestamp(value: object, default: float) -> float:
     if value is None:
         return default
-    seconds = number(value, math.nan)
+    seconds = math.nan if isinstance(value, bool) else number(value, math.nan)
     if math.isnan(seconds) and isinstance(value, str):
         try:
-            seconds = datetime.fromisoformat(value).timestamp()
+            seconds = datetime.fromisoformat(value.strip()).timestamp()
         except (ValueError, OverflowError, OSError):
             raise ValueError("its timestamp is not a time") from None
     if seconds > _LAST_TIMESTAMP:

@@ -53,7 +53,7 @@ class Fingerprint:
     """It declares times and nothing to watch, so ticks wake it."""
     agent: Agent = Agent()
     notices: tuple[str, ...] = ()
-    """Keys that were not understood."""
+    """What was ignored, such as a key that was not understood."""
 
     def is_active(self, local: time.struct_time) -> bool:
         """Whether a moment lies in the declared days and hours. The end hour is excluded."""

@@ -21,7 +21,7 @@ from pulse_sessions_wake._waking.arguments import check_command
 Reader = Callable[[Any], Any]
 _MAX_BYTES = 1 << 20
 _YEAR = 366 * 86400
-_DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+_DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 
 def load_fingerprint(path: str | os.PathLike[str]) -> Fingerprint:
@@ -41,11 +41,14 @@ def load_fingerprint(path: str | os.PathLike[str]) -> Fingerprint:
 
 def parse_fingerprint(text: str, folder: Path) -> Fingerprint:
     """Raises `ValueError`. Relative paths start at `folder`."""
-    is_json = text.lstrip().startswith("{")
+    # No TOML file starts with a brace or a // comment, or with a list of objects.
+    is_json = re.match(r"\s*(\{|/[/*]|\[\s*\{)", text) is not None
     try:
         document = mend_surrogates(json.loads(text)) if is_json else tomllib.loads(text)
     except ValueError as error:
         raise ValueError(f"not valid {'JSON' if is_json else 'TOML'}: {error}") from None
+    if not isinstance(document, dict):
+        raise ValueError("it is a list; give each module a file of its own")
     if len(document) == 1 and isinstance(inner := next(iter(document.values())), dict):
         document = inner  # Wrapped in a table such as [module].
     top = {**_table(document.pop("signal_priors", None), "signal_priors"), **document}
@@ -59,6 +62,8 @@ def parse_fingerprint(text: str, folder: Path) -> Fingerprint:
     for key in ("module_id", "question_template"):
         if key not in values:
             raise ValueError(f"{key} is missing")
+    for both in sorted({*values.get("relevant_extensions", ())} & {*values.get("irrelevant_extensions", ())}):
+        notices.append(f"{both} is listed as both relevant and irrelevant; it counts as relevant")
     watches = any(values.get(key) for key in (*_WATCHED, "relevant_extensions", "high_relevance_keys"))
     clock_only = bool(sections["time"]) and not watches
     return Fingerprint(**values, clock_only=clock_only, notices=tuple(notices))
@@ -132,6 +137,8 @@ def _each(read: Reader) -> Reader:
 
 def _extension(value: object) -> str:
     text = _text(value).strip().lower().lstrip("*.")
+    if re.search(r"[\s,;/*]", text):
+        raise ValueError(f'must be a list such as [".pdf", ".docx"], not {value!r}')
     return f".{text}" if text else ""
 
 
@@ -151,13 +158,16 @@ def _hours(value: object) -> tuple[float, float] | None:
 
 
 def _hour(value: object) -> float:
-    clock = re.match(r"(\d\d?):([0-5]\d)", str(value))
+    clock = re.fullmatch(r"(\d\d?):([0-5]\d)(:00)?", str(value))
     return float(_number(0, 24)(int(clock[1]) + int(clock[2]) / 60 if clock else value))
 
 
 def _day(value: object) -> int:
-    name = str(value).lower()[:3]
-    return _DAYS.index(name) if name in _DAYS else int(_number(0, 6, whole=True)(value))
+    name = str(value).strip().lower()
+    for number, day in enumerate(_DAYS):
+        if len(name) >= 3 and day.startswith(name):
+            return number
+    return int(_number(0, 6, whole=True)(value))
 
 
 def _command(value: object) -> tuple[str, ...]:
