@@ -17,11 +17,11 @@ from pulse_sessions_wake._waking.limits import Limits
 WINDOW_SIZE = 10
 WARM_UP_LABELS = 60
 """Until a module has this many labels, relevant files always wake. Other sources vary less, and get a quarter."""
-NEAR_MISS_CHANCE = 0.03
+NEAR_MISS_CHANCE = 0.02
 """The chance of a trial wake just under the threshold. It falls with the odds, to the floors below."""
-TRIAL_FLOORS = {"relevant": 0.03, "unlisted": 0.004, "irrelevant": 0.001}
+TRIAL_FLOORS = {"relevant": 0.02, "unlisted": 0.004, "irrelevant": 0.001}
 NOVELTY_CHANCE = 0.5
-"""The chance of a trial for an unlisted kind of event that keeps coming. It falls with each idle wake."""
+"""The chance of a trial for an unlisted kind of event that keeps coming. It falls with each wake."""
 SILENT_INTERVALS = {"relevant": 3, "unlisted": 4, "irrelevant": 7}
 """How many typical intervals, of a day at least, may pass without a wake."""
 _MAX_KINDS = 1000
@@ -82,10 +82,13 @@ class Filter:
     def learn(self, window: Window, useful: bool) -> None:
         self.scorer.learn(window, useful)
         self.labels += 1
-        if useful:
-            del self._tried[kind_of(window[-1])]
+        event = window[-1]
+        if listing_of(event, self.module) != "unlisted":
+            return
+        if useful and self.scorer.score(window) < self.module.default_threshold:
+            del self._tried[kind_of(event)]  # One label did not convince the scorer, so look at this kind afresh.
         else:
-            _count(self._tried, window[-1])
+            _count(self._tried, event)
 
     def _is_due(self, tick: SignalEvent) -> bool:
         if not self.module.clock_only or not self.module.is_active(time.localtime(tick.timestamp)):

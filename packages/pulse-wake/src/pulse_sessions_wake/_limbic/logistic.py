@@ -12,19 +12,19 @@ from pulse_sessions_wake._limbic.features import describe
 from pulse_sessions_wake._limbic.scorer import Window, logit, sigmoid
 from pulse_sessions_wake._model.fingerprint import USUAL_THRESHOLD, Fingerprint
 
-WORTH_A_WAKE = 0.32
+WORTH_A_WAKE = 0.34
 """The chance of being useful that scores 0.65: a miss is taken to cost about two idle wakes."""
 DOUBT = 0.002
 """The trust that is shared out again after each label, so that a view that has lost can come back."""
-MEANS = {"relevant": 0.5, "unlisted": -3.0, "irrelevant": -6.0, "deleted": -2.0}
-_COMMON = {"relevant": 2.0, "unlisted": 2.0, "irrelevant": 2.0, "deleted": 2.0, "kind": 1.0, "place": 2.0}
+MEANS = {"relevant": 0.5, "unlisted": -3.0, "irrelevant": -8.0, "deleted": -2.0}
+_COMMON = {"relevant": 2.0, "unlisted": 2.0, "irrelevant": 2.0, "deleted": 2.0, "kind": 1.0, "place": 4.0}
 VIEWS: dict[str, tuple[int, dict[str, float]]] = {
     "what": (512, {"word": 10.0, "size": 0.1}),
-    "when": (256, {"hours": 1.5, "days": 3.0, "day": 1.0, "active": 4.0}),
+    "when": (256, {"hours": 1.5, "days": 3.0, "day": 0.6, "active": 4.0}),
     "after": (256, {"after": 4.0, "after key": 0.5, "after file": 0.5}),
     "all": (
         512,
-        {"word": 6.0, "size": 0.5, "hours": 0.5, "days": 1.0, "day": 0.2, "active": 2.0, "after": 1.0}
+        {"word": 9.0, "size": 0.3, "hours": 1.0, "days": 1.0, "day": 0.2, "active": 2.0, "after": 1.0}
         | {"after key": 0.5, "after file": 0.1},
     ),
 }
