@@ -76,8 +76,8 @@ class ModuleThread(threading.Thread):
                 if self._stopping.is_set():
                     return
                 if rating != (rating := store.latest_rating(name)):
-                    filter.scorer, filter.labels = create_scorer(module, self._registry), 0
-                    store.teach(filter)
+                    store.teach(fresh := Filter(module, create_scorer(module, self._registry)))
+                    filter.scorer, filter.labels = fresh.scorer, fresh.labels
                 self._handle(change, filter, store)
             self._check_sources(store, hashes)
 
