@@ -116,6 +116,14 @@ def module(folder):
     return Fingerprint(module_id="m", question_template="{location}", **keys)
 
 
+def test_a_viewer_does_not_hold_up_a_finished_download(inbox):
+    files, path = Files(module(inbox)), inbox / "a.pdf"
+    path.write_text("x")
+    files.moved(f"{path}.crdownload", str(path), with_folder=False)
+    files.note_access(str(path), "opened")
+    assert [change.is_download for change in files.settled()] == [True]
+
+
 def test_the_queue_is_bounded_and_keeps_room_for_relevant_files(inbox):
     files = Files(module(inbox))
     for name in [*(f"{n}.jpg" for n in range(3000)), *(f"{n}.pdf" for n in range(3000))]:

@@ -70,6 +70,7 @@ class Files:
         with self._lock:
             if pending := self._pending.get(target):
                 pending.is_download, pending.has_own_time = source.endswith(_DOWNLOADING), not with_folder
+                pending.is_written = True  # So that a viewer opening it does not look like its writer.
 
     def note(self, path: str, delta: str, *, with_folder: bool = False) -> None:
         now = time.time()
