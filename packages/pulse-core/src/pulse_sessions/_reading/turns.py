@@ -63,6 +63,7 @@ _WORDS_AFTER = {
     _SKILL_INVOCATION: "alongside the skill invocation: ",
     "# Context from my IDE": "## My request for Codex:",
 }
+_ATTACHED_FILES = ("--- Content from referenced files ---", "--- End of content ---")
 _COMMAND_OPENINGS = ("<command-name>", "<command-message>")
 _OTHER_PROVIDER_ERROR = (
     r"(?is)\W{0,4}(?:rate limit (?:reached|exceeded)|you've hit your (?:usage )?limit"
@@ -123,6 +124,10 @@ def _between(text: str, opening: str, closing: str) -> str:
 
 
 def _strip_context(text: str) -> str:
+    if _ATTACHED_FILES[0] in text:
+        typed, _, attached = text.partition(_ATTACHED_FILES[0])
+        _, ended, after = attached.rpartition(_ATTACHED_FILES[1])
+        text = typed.rstrip() + (after if ended else "")
     if "</" not in text:
         return text
     for tag in _CONTEXT_TAGS:
