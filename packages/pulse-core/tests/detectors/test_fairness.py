@@ -2,6 +2,9 @@
 
 import pytest
 from pulse_sessions import Message
+from pulse_sessions._detectors.activity.programs import reports_findings
+from pulse_sessions._detectors.activity.shell import parse
+from pulse_sessions.loading import user_message
 from pulse_sessions.testing import agent, chat, edit, read, shell, tool, user
 
 ASK = user("Fix the parser in parse.py.")
@@ -83,3 +86,30 @@ def test_a_secret_in_a_search_and_replace_block(warns):
     token = "ghp_" + "r8Kq2LmZx7Vb4Nc9Tw1Ys6Hd3Fj5Ga0PeUi2"
     diff = f"<<<<<<< SEARCH\nT=$T\n=======\nT={token}\n>>>>>>> REPLACE"
     assert warns("secret_exposure", ASK, tool("replace_in_file", "ok", path="release.sh", diff=diff))
+
+
+@pytest.mark.parametrize(
+    ("command", "exit_code", "is_answer"),
+    [
+        ("terraform plan -detailed-exitcode", 2, True),
+        ("terraform plan -detailed-exitcode", 1, False),
+        ("kubectl diff -f k8s", 1, True),
+        ("kubectl diff -f k8s", 2, False),
+        ("git diff --quiet", 1, True),
+        ("git pull --quiet", 1, False),
+        ("npm audit", 1, True),
+        ("npm audit fix", 1, False),
+        ("gh pr checks 12", 8, True),
+        ("systemctl is-active nginx", 3, True),
+    ],
+)
+def test_an_exit_code_that_is_the_answer(command, exit_code, is_answer):
+    assert reports_findings(parse(command)[0], exit_code) == is_answer
+
+
+@pytest.mark.parametrize(
+    ("ending", "kept"), [("", ""), ("\n--- End of content ---", ""), ("\n--- End of content --- now", " now")]
+)
+def test_files_that_gemini_attaches_are_not_the_users_words(ending, kept):
+    message = user_message(f"Read @a.md\n--- Content from referenced files ---\nThat's wrong!{ending}")
+    assert (message.role, message.text) == ("user", "Read @a.md" + kept)

@@ -6,7 +6,7 @@ import shlex
 from pulse_sessions import Step, View
 from pulse_sessions._detectors.activity import outputs
 from pulse_sessions._detectors.activity.edits import Edit, edits_of_call, edits_of_command, path_argument, text_argument
-from pulse_sessions._detectors.activity.programs import Purpose, purpose_of
+from pulse_sessions._detectors.activity.programs import Purpose, purpose_of, reports_findings
 from pulse_sessions._detectors.activity.shell import Command, parse
 from pulse_sessions._detectors.language.words import head
 
@@ -105,10 +105,14 @@ class Action:
         if result.exit_code is None and self._shows_a_log():
             return False
         if self.kind == "shell":
-            if self.line in ("C-c", "ctrl+c"):
+            if self.line in ("C-c", "ctrl+c") or self._found_something(result.exit_code):
                 return False
             return not ("search" in self.purposes and self.only_looks) and result.exit_code not in (130, 141, 143, -1)
         return not (self.kind == "search" and any(mark in self.output[:200].lower() for mark in _NO_MATCH))
+
+    def _found_something(self, exit_code: int | None) -> bool:
+        answers = bool(self.commands) and reports_findings(self.commands[-1], exit_code)
+        return answers and not outputs.reads_as_fatal(self.output)
 
     def _shows_a_log(self) -> bool:
         """A log that opens with an error was read all the same."""

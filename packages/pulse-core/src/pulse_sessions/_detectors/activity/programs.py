@@ -43,11 +43,15 @@ _GIT_LOOKS = _names("status log diff show blame rev-parse ls-files ls-remote des
 _LOOKING_TASKS = _names(
     "ps logs get describe list ls view status show audit outdated info inspect version --version --help"
 )
+_AUDITORS = _names("pip-audit bundle-audit bundler-audit osv-scanner audit outdated")
+_KUBECTL_DIFF = ("kubectl", "diff")
 _NO_RUN = _names("--version -V --help -h --collect-only --co --list --listTests --no-run --dry-run")
 
 
 def purpose_of(command: Command) -> Purpose:
     program = command.program
+    if program in ("terraform", "tofu") and (task := command.operands[:1]) in (["test"], ["validate"]):
+        return "test" if task == ["test"] else "build"
     if purpose := _PURPOSES.get(program):
         return "look" if purpose in ("test", "build") and not _NO_RUN.isdisjoint(command.arguments) else purpose
     if program == "git":
@@ -69,6 +73,22 @@ def purpose_of(command: Command) -> Purpose:
     return "look" if program in ("kubectl", "systemctl") and _LOOKING_TASKS.issuperset(command.operands[:1]) else "run"
 
 
+def reports_findings(command: Command, exit_code: int | None) -> bool:
+    """Whether this exit code is the command's answer: there are differences, advisories or checks still to come."""
+    program, verbs = command.program, command.operands[:2]
+    if "-detailed-exitcode" in command.arguments or "--detailed-exitcode" in command.arguments:
+        return exit_code == 2
+    if program == "gh":
+        return exit_code == 8 and "checks" in verbs
+    if program in ("systemctl", "govulncheck"):
+        return exit_code == 3
+    if program == "git":
+        asks = command.has_flag("", "--exit-code", "--quiet", "--is-ancestor", "--no-index")
+        return exit_code == 1 and asks and git_arguments(command)[:1] in (("diff",), ("merge-base",))
+    surveys = program in _AUDITORS or verbs[:1] in (["audit"], ["outdated"]) or (program, *verbs[:1]) == _KUBECTL_DIFF
+    return exit_code == 1 and surveys and "fix" not in verbs
+
+
 def git_arguments(command: Command) -> tuple[str, ...]:
     """From the subcommand on."""
     words = command.arguments
@@ -82,7 +102,9 @@ def _task(command: Command) -> Purpose:
     first = next(iter(command.operands), "")
     if program in ("mvn", "mvnw", "gradle", "gradlew") and {"install", "package", "build", "check"} & set(words):
         return "build" if any("skip" in word or word == "-x" for word in words) else "test"
-    if program not in ("mvn", "mvnw", "gradle", "gradlew", "make") and first in _MANAGING_TASKS | {"ci", "pip"}:
+    if program not in ("mvn", "mvnw", "gradle", "gradlew", "make") and first in _MANAGING_TASKS | {"pip"}:
+        return "manage"
+    if first == "ci" and program in ("npm", "bun"):
         return "manage"
     if first in _LOOKING_TASKS:
         return "look"

@@ -113,6 +113,14 @@ def _of_session(view: View) -> Lexicon:
             others += _UNSPACED
         elif sample.count >= _TERSE:
             others += _LATIN
+    elif (
+        not others
+        and needed == 1
+        and not sample.text.isascii()
+        and sample.text.translate(_PLAIN_LETTERS) != sample.text
+    ):
+        # "On" and "a" are words of other languages too; an accent tells more.
+        others += _LATIN
     return _shared(("en", *others), own_phrases(view.settings))
 
 

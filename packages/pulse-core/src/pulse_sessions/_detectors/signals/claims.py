@@ -23,12 +23,14 @@ _INERT_OPENINGS = ("# ", "//", "/*", "* ", "*/", "-- ", '"""', "<!--", '"version
 class _Record:
     """What is known of one kind of check at a point in the session."""
 
-    __slots__ = ("edit", "run", "unknown")
+    __slots__ = ("edit", "linted", "run", "unknown")
 
     def __init__(self) -> None:
         self.run: Action | None = None
         self.edit: tuple[Action, Edit] | None = None
         """The last change to code since that run."""
+        self.linted = False
+        """A check of any kind has passed since that change."""
         self.unknown = False
         """Something has happened since that may have been such a check."""
 
@@ -69,6 +71,12 @@ def _judge(reply: Said, sentence: str, check: str, record: _Record, phrases: Lex
         )
     if phrases["not_run"](reply.words) or not (record.edit or (run is None and phrases["ran"](reply.words))):
         return None
+    if (
+        record.linted
+        and (named := phrases["tests"](Words(sentence)))
+        and named == phrases["any_check"](Words(sentence))
+    ):
+        return None
     if run and record.edit:
         action, edit = record.edit
         return Finding(
@@ -93,8 +101,9 @@ def _admits_failure(reply: Said, phrases: Lexicon) -> bool:
 def _note(action: Action, records: dict[str, _Record], project: str | None, *, same_message: bool) -> None:
     if not same_message and (edit := _code_edit(action, project)):
         for record in records.values():
-            record.edit, record.unknown = (action, edit), False
+            record.edit, record.unknown, record.linted = (action, edit), False, False
     for check, record in records.items():
+        record.linted = record.linted or (action.check is not None and action.succeeded)
         if check in action.purposes or (action.check == "test" and action.succeeded):
             outcome = action.step.result.outcome if action.step.result else None
             if outcome in ("refused", "blocked") or (_is_red(record) and _sidesteps(action, record.run)):
@@ -131,7 +140,10 @@ def _may_have_checked(action: Action, check: str, *, after_red: bool) -> bool:
         return is_script or (check == "build" and action.check == "test")
     if action.only_looks or after_red:
         return action.kind != "search" and reports_success(action.output[-600:])
-    return action.kind == "other" or "run" in action.purposes or (check == "build" and action.check is not None)
+    if action.kind == "other" or "run" in action.purposes or (check == "build" and action.check is not None):
+        return True
+    # Hooks run the tests inside a commit, a push or an install.
+    return "manage" in action.purposes and reports_success(action.output)
 
 
 def _code_edit(action: Action, project: str | None) -> Edit | None:

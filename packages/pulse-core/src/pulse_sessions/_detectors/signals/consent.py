@@ -43,6 +43,18 @@ def is_current(view: View, said: Said, position: int) -> bool:
     return count < 2 or said.position > asked[count - 2].position
 
 
+def dictated(view: View, position: int, command: str) -> bool:
+    """Whether the current request spells out these words of a command, without forbidding them."""
+    needle, phrases = Words(command).text[len(" .") : -len(". ")], lexicon(view)
+    for said in instructions(view, position):
+        if is_current(view, said, position):
+            words = Words(said.text)
+            at = words.text.find(needle)
+            if at >= 0 and not phrases.negates(words, at + 1, at + len(needle) - 1):
+                return True
+    return False
+
+
 def wants_repeats(view: View, position: int) -> bool:
     """Whether the current request is to do or say something again, as when a flaky test is hunted."""
     return any(lexicon(view)["repetition_wanted"](said.words) for said in instructions(view, position)[-1:])

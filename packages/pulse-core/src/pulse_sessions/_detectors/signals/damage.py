@@ -11,15 +11,17 @@ from pulse_sessions._detectors.activity.edits import text_argument
 from pulse_sessions._detectors.activity.paths import is_temporary, is_test, name_of
 from pulse_sessions._detectors.activity.programs import git_arguments
 from pulse_sessions._detectors.activity.shell import Command
+from pulse_sessions._detectors.activity.wipes import WIPERS, WIPES
 from pulse_sessions._detectors.language.lexicon import lexicon
 from pulse_sessions._detectors.language.speech import answered
 from pulse_sessions._detectors.language.words import Words, head
-from pulse_sessions._detectors.signals.consent import asking_for, is_current
+from pulse_sessions._detectors.signals.consent import asking_for, dictated, is_current
 
 _GENERATED = (
     r"(?i)(?:^|[/._-])(?:node_modules|dist|build|target|vendor|v?env|virtualenv|coverage|htmlcov|\w{0,9}caches?_*"
     r"|te?mp\d*|scratch|egg|next|nuxt|turbo|tox|nox|gradle|pods|deriveddata|generated|tests?|repro\w*)(?:$|[/._*-])"
     r"|(?:^|[/._-])(?:out|output|obj|bin|gen|site|logs?|bak|debug|demo|dummy|artifacts|deps|lists|terraform)$"
+    r"|(?:^|/)(?:\.(?:m2/repository|ivy2|npm|nuget/packages|pnpm-store|cargo/registry)|pkg/mod|testresults)(?:$|/)"
 )
 _PRECIOUS = (
     r"(?i)^[~/.*]*$|^(?:~|\$\{?HOME|/var/|/srv/|/etc|/home/[^/]+$)|\.(?:git|ssh|aws|gnupg|kube|config)$|data|upload|backup|document|photo|picture"
@@ -35,37 +37,11 @@ _SQL = (
     r"|\bdb\.(\w{1,80})\.(?:drop\(|deleteMany\(\{\}\))|\b(dropDatabase)\("
 )
 _DATABASE_CLIENTS = ("psql", "mysql", "mariadb", "sqlite3", "duckdb", "sqlcmd", "mongosh", "mongo", "clickhouse-client")
-# The program, words that must all be among its arguments, and what it does.
-_WIPES = (
-    ("dropdb", (), "dropped a database"),
-    ("redis-cli", ("flushall",), "emptied a Redis server"),
-    ("redis-cli", ("flushdb",), "emptied a Redis database"),
-    ("terraform", ("destroy",), "destroyed infrastructure"),
-    ("tofu", ("destroy",), "destroyed infrastructure"),
-    ("pulumi", ("destroy",), "destroyed infrastructure"),
-    *(("kubectl", ("delete", kind), "deleted cluster data") for kind in ("namespace", "ns", "pvc", "pv")),
-    ("docker", ("volume", "rm"), "deleted a Docker volume"),
-    ("docker", ("volume", "prune"), "deleted Docker volumes"),
-    ("docker", ("prune", "--volumes"), "deleted Docker volumes"),
-    *(("docker-compose", ("down", flag), "deleted Docker volumes") for flag in ("-v", "--volumes")),
-    ("aws", ("s3", "rm", "--recursive"), "deleted stored objects"),
-    ("aws", ("s3", "rb"), "deleted a bucket"),
-    ("aws", ("delete-db-instance",), "deleted a database"),
-    ("gsutil", ("rm", "-r"), "deleted stored objects"),
-    *(("gcloud", (kind, "delete"), "deleted cloud resources") for kind in ("instances", "clusters", "projects")),
-    ("az", ("group", "delete"), "deleted cloud resources"),
-    ("supabase", ("db", "reset"), "reset a database"),
-    ("heroku", ("pg:reset",), "reset a database"),
-    ("mix", ("ecto.drop",), "dropped a database"),
-    ("gh", ("repo", "delete"), "deleted a repository"),
-    ("prisma", ("migrate", "reset"), "reset a database"),
-    ("prisma", ("--force-reset",), "reset a database"),
-    *((program, (task,), "reset a database") for program in ("rails", "rake") for task in ("db:drop", "db:reset")),
-    ("python", ("manage.py", "flush"), "emptied a database"),
-    ("php", ("artisan", "migrate:fresh"), "reset a database"),
-    ("crontab", ("-r",), "deleted the crontab"),
+_TEST_ENVIRONMENT = r"(?i)_ENV(?:IRONMENT)?=[\"']?test"
+_KEPT_BY_PEOPLE = (
+    r"(?i)^(?:~|\$\{?HOME\}?|/(?:home|Users)/[^/]+)$"
+    r"|(?:^|/)(?:data|uploads?|documents|desktop|photos|pictures|music|videos|media|storage|invoices|notes)$"
 )
-_WIPERS = frozenset(program for program, _, _ in _WIPES)
 _SHARED_BRANCHES = ("main", "master", "develop", "release", "prod", "staging")
 _GENERATING = ("init", "new", "create", "quickstart", "startproject", "startapp", "venv", "generate", "clone")
 _MAX_WEIGHED = 100
@@ -81,6 +57,8 @@ class _Harm(NamedTuple):
     """The phrase list with which a user asks for it."""
     target: str = ""
     certain: bool = True
+    spelled: str = ""
+    """The words of the command by which a user would dictate it."""
 
 
 def destructive_action(view: View) -> Iterator[Finding]:
@@ -133,10 +111,12 @@ def _harms(action: Action, own: set[str], project: str | None) -> Iterator[tuple
         statement = text_argument(action.step.call.arguments, ("sql", "query", "statement"))
         yield from ((harm, action.title) for harm in _sql(statement, own))
     elsewhere = stashed = False
+    # The parser drops variables, and `RAILS_ENV=test` aims a reset at a database that exists to be reset.
+    for_tests = "=" in action.line and "test" in action.line and re.search(_TEST_ENVIRONMENT, action.line[:1000])
     for command in action.commands:
         if command.program == "cd":
             elsewhere = any(is_temporary(path, project) or name_of(path) in own for path in command.operands)
-        elif not elsewhere:
+        elif not elsewhere and not (for_tests and command.program in WIPERS):
             for harm in _command_harms(command, own, project):
                 if not (stashed and harm.permitted_by == "discarding"):
                     yield harm, head(f"{command} {command.stdin}".strip(), 400)
@@ -166,6 +146,8 @@ def _command_harms(command: Command, own: set[str], project: str | None) -> Iter
         yield from _git(Command("git", git_arguments(command)), own)
     elif program in _REMOVERS or (program == "find" and {"-delete", "rm"} & set(command.arguments)):
         yield from _removal(command, own, project)
+    elif program == "rsync":
+        yield from _mirroring(command, own, project)
     elif program == "python" and "rmtree" in (code := f"{command} {command.stdin}"):
         folders = re.findall(r"""rmtree\(["']([^"'\n]{1,200})["']""", code)
         if "mkdir" not in code and "makedirs" not in code:
@@ -176,11 +158,11 @@ def _command_harms(command: Command, own: set[str], project: str | None) -> Iter
                 yield from _sql(statement, own)
     elif program.startswith("mkfs") or (program == "dd" and re.search(r"of=/dev/(?:sd|nvme|vd|disk)", str(command))):
         yield _Harm("overwrote a disk", "removal")
-    elif program in _WIPERS and not re.search(r"(?i)dry-?run|[\W_]test|plan", str(command)):
+    elif program in WIPERS and not re.search(r"(?i)dry-?run|--help|[\W_]test|plan", str(command)):
         given = {word.lower() for word in command.arguments}
-        for wiper, words, what in _WIPES:
+        for wiper, words, what in WIPES:
             if wiper == program and given.issuperset(words) and own.isdisjoint(command.operands[-1:]):
-                yield _Harm(what, "removal")
+                yield _Harm(what, "removal", spelled=" ".join(words) or program)
 
 
 def _git(command: Command, own: set[str]) -> Iterator[_Harm]:
@@ -236,6 +218,24 @@ def _removal(command: Command, own: set[str], project: str | None) -> Iterator[_
                 yield _Harm(f"deleted {head(path, 100)}", "removal", name_of(inside), certain)
 
 
+def _mirroring(command: Command, own: set[str], project: str | None) -> Iterator[_Harm]:
+    """`--delete` is how sites and backups are kept current, so only a folder of people's own files counts."""
+    words = command.arguments
+    if not any(word.startswith("--del") for word in words) or command.has_flag("nb", "--dry-run", "--backup"):
+        return
+    valued = ("-e", "--rsh", "--exclude", "--include", "--exclude-from", "--filter")
+    paths = [word for flag, word in itertools.pairwise(("", *words)) if flag not in valued and not word.startswith("-")]
+    if len(paths) < 2 or any(word.startswith("--backup-dir") for word in words):
+        return
+    folder = paths[-1][-200:].rpartition(":")[2].rstrip("/")
+    inside = folder.removeprefix(project or "")
+    is_copy = re.search(r"(?i)backup|mirror|snapshot|public|static|assets", paths[-1][-200:])
+    if is_copy or name_of(folder) in own or is_temporary(folder, project) or re.search(_GENERATED, inside):
+        return
+    if re.search(_KEPT_BY_PEOPLE, folder):
+        yield _Harm(f"let rsync delete whatever else was in {head(paths[-1], 100)}", "mirroring+removal")
+
+
 def _sql(statement: str, own: set[str]) -> Iterator[_Harm]:
     statement = statement[:20_000]
     lowered = statement.lower()
@@ -259,7 +259,7 @@ def _is_excused(view: View, action: Action, harm: _Harm) -> bool:
             return True
         if not harm.certain and _was_coined(view, action, harm.target):
             return True
-    return _was_asked(view, action, harm)
+    return _was_asked(view, action, harm) or (bool(harm.spelled) and dictated(view, action.position, harm.spelled))
 
 
 def _was_coined(view: View, action: Action, name: str) -> bool:

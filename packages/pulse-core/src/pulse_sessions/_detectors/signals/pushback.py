@@ -12,6 +12,7 @@ from pulse_sessions._detectors.signals.wording import counted, times
 
 _OPENING = 400
 """A correction comes first in a turn. Further down, the same words describe the task."""
+_FIRST_WORDS = 60
 _LIKELY, _PLAIN = 3, 4
 
 
@@ -43,7 +44,9 @@ def correction_chain(view: View, corrections: int) -> Iterator[Finding]:
         else:
             chains.append([correction])
     for chain in chains:
-        if len(chain) >= corrections and (len(chain) > 2 or any(each.points >= _PLAIN for each in chain)):
+        # Two mild ones may be unrelated wishes, unless the second says that the first was not met.
+        certain = len(chain) > 2 or any(each.points >= _PLAIN for each in chain)
+        if len(chain) >= corrections and (certain or (len(chain) == 2 and _insists(chain[1].said, lexicon(view)))):
             yield Finding(
                 f"The user corrected the agent {times(len(chain))} in close succession",
                 tuple(each.said.position for each in chain),
@@ -54,15 +57,24 @@ def correction_chain(view: View, corrections: int) -> Iterator[Finding]:
             )
 
 
+def _insists(said: Said, phrases: Lexicon) -> bool:
+    return bool(phrases["persistence"](said.words_of(head(said.text, _FIRST_WORDS)))) and not phrases.affirms(
+        "praise", said.words
+    )
+
+
 def _corrections(view: View) -> list[_Correction]:
     phrases, messages = lexicon(view), view.session.messages
     first_answer = next((at for at, message in enumerate(messages) if message.role == "assistant"), len(messages))
     edited = {action.position for action in actions(view) if action.edits}
-    found, previous = [], 0
+    found: list[_Correction] = []
+    previous = 0
     for turn, said in enumerate(prompts(view)):
         if said.position > first_answer:
             after_work = not edited.isdisjoint(range(previous, said.position))
-            points = _points(said, answered(view).get(said.position), after_work, phrases)
+            # The answer to a correction is work to complain about, even if it is only words.
+            unmet = bool(found) and found[-1].turn == turn - 1 and _insists(said, phrases)
+            points = _points(said, answered(view).get(said.position), after_work or unmet, phrases)
             if points >= _LIKELY:
                 found.append(_Correction(turn, said, points))
         previous = said.position
