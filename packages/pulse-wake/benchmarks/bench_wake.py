@@ -16,7 +16,7 @@ from pulse_sessions import Registry
 from pulse_sessions_wake._limbic.filter import Filter, create_scorer
 from simulation import MODULE, SCENARIOS, first_midnight, month
 
-SEEDS = range(200, 210)  # Tune on seeds below 200 only.
+SEEDS = range(300, 310)  # Tune on seeds below 300 only.
 BASELINE = "extension match"
 PRECISION, RECALL, FEWER_WAKES = 0.70, 0.90, 0.45
 

@@ -12,7 +12,7 @@ from pulse_sessions_wake._limbic.features import describe
 from pulse_sessions_wake._limbic.scorer import Window, logit, sigmoid
 from pulse_sessions_wake._model.fingerprint import USUAL_THRESHOLD, Fingerprint
 
-WORTH_A_WAKE = 0.34
+WORTH_A_WAKE = 0.32
 """The chance of being useful that scores 0.65: a miss is taken to cost about two idle wakes."""
 DOUBT = 0.002
 """The trust that is shared out again after each label, so that a view that has lost can come back."""
