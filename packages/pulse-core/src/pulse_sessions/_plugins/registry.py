@@ -1,14 +1,17 @@
 """Finds the installed plugins and gathers what they offer."""
 
 import os
-from collections.abc import Iterable, Mapping
-from typing import Any, Self, TypeVar
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import pluggy
 
 from pulse_sessions._errors import PulseError
 from pulse_sessions._plugins import hookspecs
 from pulse_sessions._plugins.descriptors import Command, Detector, Judge, Loader, Pricer, Sink
+
+if TYPE_CHECKING:
+    import importlib_metadata
 
 Descriptor = TypeVar("Descriptor")
 
@@ -37,14 +40,12 @@ class Registry:
     @classmethod
     def discover(cls, extra: Mapping[str, object] | None = None) -> Self:
         """The installed plugins, less those named in `PULSE_DISABLE_PLUGINS`, plus `extra`."""
-        import importlib_metadata
-
         disabled = os.environ.get("PULSE_DISABLE_PLUGINS", "").replace(",", " ").split()
         plugins: dict[str, object] = {}
         origins: dict[str, str] = {}
         failures = {}
         # pluggy's own loader would stop at the first broken plugin.
-        for entry in sorted(importlib_metadata.entry_points(group=hookspecs.PROJECT), key=lambda e: (e.name, e.value)):
+        for entry in sorted(_entry_points(), key=lambda entry: (entry.name, entry.value)):
             if entry.name in disabled:
                 continue
             if origins.setdefault(entry.name, entry.value) != entry.value:
@@ -120,6 +121,15 @@ class Registry:
 
     def _fail(self, plugin: str, error: Exception) -> None:
         self.failures[plugin] = f"{type(error).__name__}: {error}"
+
+
+def _entry_points() -> "Iterator[importlib_metadata.EntryPoint]":
+    """As `entry_points(group=...)`, which would parse every installed distribution's on every run."""
+    import importlib_metadata
+
+    for distribution in importlib_metadata.distributions():
+        if hookspecs.PROJECT in (distribution.read_text("entry_points.txt") or ""):
+            yield from distribution.entry_points.select(group=hookspecs.PROJECT)
 
 
 def _checked(returned: Any, kind: type, hook: str) -> list[Any]:
