@@ -69,7 +69,8 @@ def test_a_linked_folder_is_watched_under_its_declared_name(fingerprint, watch, 
 def test_a_folder_moved_in_is_watched_too(fingerprint, watch, home, inbox, decided):
     (home / "course").mkdir()
     (home / "course" / "a.pdf").touch()
-    watch(fingerprint())
+    # The second file follows the first wake at once, and must not pass for the agent's own.
+    watch(fingerprint(agent={"writes": []}))
     (home / "course").rename(inbox / "course")
     assert decided("a.pdf")["woke"]
     (inbox / "course" / "b.pdf").touch()
