@@ -15,6 +15,7 @@ from urllib.parse import quote as percent_encode
 from pulse_sessions._errors import PulseError
 from pulse_sessions._model.analysis import Analysis
 from pulse_sessions._model.codec import analysis_to_json
+from pulse_sessions._reading.source import Source
 from pulse_sessions._store.files import atomic_file, write_atomic
 from pulse_sessions._text.quoting import printable
 
@@ -50,7 +51,7 @@ def write_sidecars(analyses: Iterable[Analysis], destination: str | None) -> Non
     kept = [(Path(analysis.path), analysis) for analysis in analyses if analysis.path]
     if destination is None:
         _refuse_harness_folders({path.parent.resolve() for path, _ in kept})
-    places = [Path(destination or path.parent, _stem(path)) for path, _ in kept]
+    places = [Path(destination or path.parent, Source(path).stem) for path, _ in kept]
     uses, written = Counter(places), Counter[str]()
     for place, (_, analysis) in zip(places, kept, strict=True):
         name = f"{place}.{percent_encode(analysis.session_id, safe='')[:100]}" if uses[place] > 1 else str(place)
@@ -62,10 +63,6 @@ def write_sidecars(analyses: Iterable[Analysis], destination: str | None) -> Non
         write_atomic(
             target, json.dumps({"format_version": SIDECAR_VERSION} | analysis_to_json(analysis) | flat, indent=1)
         )
-
-
-def _stem(path: Path) -> str:
-    return Path(path.name.removesuffix(".gz").removesuffix(".zst")).stem
 
 
 def _refuse_harness_folders(folders: set[Path]) -> None:
