@@ -14,11 +14,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pulse_sessions import PulseError, Registry, Settings, hookimpl
+from pulse_sessions_browser.acting.planner import Planner
 from pulse_sessions_browser.acting.workspace import Workspace
 from pulse_sessions_browser.drivers import Bounds, Element, Reading, ScreenDriver
 from pulse_sessions_browser.maps.files import converter, state_folder
 from pulse_sessions_browser.maps.model import Edge, Screen, ScreenMap, Viewport
-from pulse_sessions_browser.maps.planner import Planner
 from pulse_sessions_browser.maps.routines import RoutineStore
 from pulse_sessions_browser.maps.store import MapStore
 from pulse_sessions_browser.server.dispatch import call_tool

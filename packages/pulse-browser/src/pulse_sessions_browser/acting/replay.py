@@ -7,9 +7,9 @@ import attrs
 from pulse_sessions import PulseError
 
 from pulse_sessions_browser.acting.pilot import Pilot
+from pulse_sessions_browser.acting.planner import Planner, Route
 from pulse_sessions_browser.acting.steps import Refused, needs, perform
 from pulse_sessions_browser.maps.model import Edge
-from pulse_sessions_browser.maps.planner import Planner, Route
 from pulse_sessions_browser.maps.routines import Routine
 from pulse_sessions_browser.screens.effects import authorise
 from pulse_sessions_browser.screens.observation import Observation

@@ -7,10 +7,10 @@ import attrs
 from pulse_sessions import PulseError
 from pulse_sessions.cli import notice
 
+from pulse_sessions_browser.acting.planner import Planner
 from pulse_sessions_browser.acting.workspace import Workspace
 from pulse_sessions_browser.maps.files import converter
 from pulse_sessions_browser.maps.model import Anchor, Edge, Screen, ScreenMap, Viewport, bare_url, now
-from pulse_sessions_browser.maps.planner import Planner
 from pulse_sessions_browser.maps.routines import Routine
 from pulse_sessions_browser.screens import described
 from pulse_sessions_browser.screens.observation import masked_url, shown
