@@ -13,7 +13,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # So that this thread's CPU 
 
 import attrs
 from pulse_sessions import Registry
-from pulse_sessions_wake._limbic.filter import Filter, create_scorer
+from pulse_sessions_wake._learning.filter import Filter, create_scorer
 from simulation import MODULE, SCENARIOS, first_midnight, month
 
 SEEDS = range(300, 310)  # Tune on seeds below 300 only.

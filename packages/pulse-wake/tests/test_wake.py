@@ -4,8 +4,8 @@ import sys
 
 import numpy as np
 import pytest
-from pulse_sessions_wake._limbic.lstm import Network
-from pulse_sessions_wake._waking.arguments import check_command, fill_command
+from pulse_sessions_wake._learning.lstm import Network
+from pulse_sessions_wake._model.arguments import check_command, fill_command
 
 
 def test_a_file_wakes_a_command_and_the_weights_outlive_a_kill(home, pulse):

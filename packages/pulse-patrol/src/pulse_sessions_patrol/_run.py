@@ -11,12 +11,12 @@ from pulse_sessions.text import quote
 
 from pulse_sessions_patrol._detection.signals import Detection, Key
 from pulse_sessions_patrol._detection.triage import triage
-from pulse_sessions_patrol._model.budget import SMALLEST_RUN_TOKENS, Chat, Model
-from pulse_sessions_patrol._model.loop import Conversation
-from pulse_sessions_patrol._model.sweep import SYSTEM, Sweep
+from pulse_sessions_patrol._fixing.fixes import settle_earlier_fixes
+from pulse_sessions_patrol._fixing.investigation import investigate_due, recover_stuck
+from pulse_sessions_patrol._llm.budget import SMALLEST_RUN_TOKENS, Chat, Model
+from pulse_sessions_patrol._llm.loop import Conversation
+from pulse_sessions_patrol._llm.sweep import SYSTEM, Sweep
 from pulse_sessions_patrol._patrol import Patrol
-from pulse_sessions_patrol._remedy.fixes import settle_earlier_fixes
-from pulse_sessions_patrol._remedy.investigation import investigate_due, recover_stuck
 from pulse_sessions_patrol._sources.gather import Snapshot
 from pulse_sessions_patrol._store import lifecycle
 from pulse_sessions_patrol._store.records import Finding, Fix

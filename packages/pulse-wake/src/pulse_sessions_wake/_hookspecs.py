@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from pulse_sessions import hookspec
 
 if TYPE_CHECKING:
-    from pulse_sessions_wake._limbic.scorer import WakeScorer
+    from pulse_sessions_wake._learning.scorer import WakeScorer
 
 
 @hookspec

@@ -15,9 +15,9 @@ from filelock import FileLock
 from pulse_sessions.storage import data_folder, open_database
 from pulse_sessions.text import redact
 
-from pulse_sessions_wake._limbic.filter import Decision, Filter
+from pulse_sessions_wake._learning.filter import Decision, Filter
+from pulse_sessions_wake._model.arguments import one_line
 from pulse_sessions_wake._model.events import SignalEvent
-from pulse_sessions_wake._waking.arguments import one_line
 
 KEPT = 2000
 _MIGRATIONS = [

@@ -22,9 +22,9 @@ def pulse_addhooks(manager: Any) -> None:
 
 @hookimpl
 def pulse_wake_scorers() -> list[Any]:
-    from pulse_sessions_wake._limbic.scorer import WakeScorer
+    from pulse_sessions_wake._learning.scorer import WakeScorer
 
     return [
-        WakeScorer(name="logistic", create=f"{_PACKAGE}._limbic.logistic:Logistic"),
-        WakeScorer(name="lstm", create=f"{_PACKAGE}._limbic.lstm:Lstm"),
+        WakeScorer(name="logistic", create=f"{_PACKAGE}._learning.logistic:Logistic"),
+        WakeScorer(name="lstm", create=f"{_PACKAGE}._learning.lstm:Lstm"),
     ]

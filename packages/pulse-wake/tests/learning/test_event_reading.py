@@ -7,8 +7,8 @@ import attrs
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from pulse_sessions_wake._limbic.logistic import Logistic
-from pulse_sessions_wake._limbic.lstm import Lstm
+from pulse_sessions_wake._learning.logistic import Logistic
+from pulse_sessions_wake._learning.lstm import Lstm
 from pulse_sessions_wake._model.events import time_features
 from pulse_sessions_wake._model.recording import Recorded, Unusable, read_recording
 from pulse_sessions_wake.api import Fingerprint, SignalEvent

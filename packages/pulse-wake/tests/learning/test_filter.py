@@ -6,8 +6,8 @@ import attrs
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from pulse_sessions_wake._limbic.filter import WARM_UP_LABELS, Filter
-from pulse_sessions_wake._limbic.logistic import Logistic
+from pulse_sessions_wake._learning.filter import WARM_UP_LABELS, Filter
+from pulse_sessions_wake._learning.logistic import Logistic
 from pulse_sessions_wake._model.events import tick
 from pulse_sessions_wake.api import Fingerprint, SignalEvent
 

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from pulse_sessions_wake._limbic.belief import Belief
-from pulse_sessions_wake._limbic.features import describe, listing_of
-from pulse_sessions_wake._limbic.logistic import Logistic
-from pulse_sessions_wake._limbic.lstm import Lstm, vector
+from pulse_sessions_wake._learning.belief import Belief
+from pulse_sessions_wake._learning.features import describe, listing_of
+from pulse_sessions_wake._learning.logistic import Logistic
+from pulse_sessions_wake._learning.lstm import Lstm, vector
 from pulse_sessions_wake.api import Fingerprint, SignalEvent
 
 MONDAY = datetime(2025, 5, 5).timestamp()

@@ -8,9 +8,9 @@ from filelock import FileLock
 from hypothesis import given
 from hypothesis import strategies as st
 from pulse_sessions import Registry
+from pulse_sessions_wake._model.arguments import check_command, fill_command, fill_template
 from pulse_sessions_wake._model.fingerprint import Agent
 from pulse_sessions_wake._waking.agent import run_command
-from pulse_sessions_wake._waking.arguments import check_command, fill_command, fill_template
 
 
 def ask(script, **keys):

@@ -5,7 +5,7 @@ import time
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from pulse_sessions_wake._retina.files import MAX_PENDING, Files
+from pulse_sessions_wake._watching.files import MAX_PENDING, Files
 from pulse_sessions_wake.api import Fingerprint
 
 

@@ -5,7 +5,7 @@ import threading
 import time
 
 import pytest
-from pulse_sessions_wake._retina import retina
+from pulse_sessions_wake._watching import sources
 
 
 @pytest.fixture
@@ -120,7 +120,7 @@ def test_the_python_call_reports_declared_namespaces_and_sizes_of_change(fingerp
 
 
 def test_a_tick_wakes_a_clock_module_once_an_interval_even_across_a_restart(fingerprint, watch, decided, monkeypatch):
-    monkeypatch.setattr(retina, "TICK_S", 0.01)
+    monkeypatch.setattr(sources, "TICK_S", 0.01)
     clock = fingerprint("clock", filesystem={"settle_seconds": 0.01}, time={"typical_interval_hours": 1})
     first = watch(clock)
     assert decided("tick")["reason"] == "schedule"

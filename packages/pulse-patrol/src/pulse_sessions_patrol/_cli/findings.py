@@ -13,7 +13,7 @@ from pulse_sessions.text import quote
 from pulse_sessions_patrol._cli import setup
 from pulse_sessions_patrol._cli.report import fix_to_json, print_findings
 from pulse_sessions_patrol._config import Config
-from pulse_sessions_patrol._remedy.gate import refusal
+from pulse_sessions_patrol._fixing.gate import refusal
 from pulse_sessions_patrol._store import lifecycle
 from pulse_sessions_patrol._store.database import Store, open_store
 from pulse_sessions_patrol._store.records import Finding

@@ -10,7 +10,7 @@ from pulse_sessions.cli import app, json_option, print_json
 from pulse_sessions_patrol._cli import setup
 from pulse_sessions_patrol._cli.findings import confirm, current_store, finding_argument, note_option
 from pulse_sessions_patrol._cli.report import command_line, fix_line, fix_to_json
-from pulse_sessions_patrol._remedy import fixes
+from pulse_sessions_patrol._fixing import fixes
 from pulse_sessions_patrol._store import lifecycle
 from pulse_sessions_patrol._units import local_time
 

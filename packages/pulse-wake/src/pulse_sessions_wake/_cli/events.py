@@ -10,11 +10,11 @@ from pulse_sessions.cli import app, json_option, print_json
 
 from pulse_sessions_wake._cli.modules import load_modules
 from pulse_sessions_wake._cli.status import clock, print_weights, say
-from pulse_sessions_wake._limbic.filter import Decision, Filter, create_scorer
+from pulse_sessions_wake._learning.filter import Decision, Filter, create_scorer
 from pulse_sessions_wake._model.fingerprint import Fingerprint
-from pulse_sessions_wake._retina.files import Files
-from pulse_sessions_wake._retina.redaction import redact_event
 from pulse_sessions_wake._store import Store, open_store
+from pulse_sessions_wake._watching.files import Files
+from pulse_sessions_wake._watching.redaction import redact_event
 
 _only = click.option("--module", help="Look only at this module: its id, or its fingerprint.")
 _REASONS = {

@@ -8,7 +8,7 @@ import click
 from pulse_sessions import PulseError
 from pulse_sessions.cli import app, notice, print_json
 
-from pulse_sessions_wake._limbic.filter import Filter, create_scorer
+from pulse_sessions_wake._learning.filter import Filter, create_scorer
 from pulse_sessions_wake._model.reading import load_fingerprint
 from pulse_sessions_wake._model.recording import Unusable, read_recording
 

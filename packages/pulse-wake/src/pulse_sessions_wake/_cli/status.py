@@ -12,11 +12,11 @@ from pulse_sessions.cli import app, json_option, print_json
 from pulse_sessions.text import redact
 
 from pulse_sessions_wake._cli.modules import NO_MODULE, files_option, load_modules
-from pulse_sessions_wake._limbic.filter import Filter, create_scorer
+from pulse_sessions_wake._learning.filter import Filter, create_scorer
+from pulse_sessions_wake._model.arguments import one_line
 from pulse_sessions_wake._model.fingerprint import Fingerprint
-from pulse_sessions_wake._retina.redaction import redact_endpoints
 from pulse_sessions_wake._store import Store, module_lock, open_store
-from pulse_sessions_wake._waking.arguments import one_line
+from pulse_sessions_wake._watching.redaction import redact_endpoints
 
 
 @click.command()

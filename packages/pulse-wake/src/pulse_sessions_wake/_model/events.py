@@ -1,4 +1,4 @@
-"""What the retina sees, and what the agent is asked."""
+"""The events that a module sees, and the question that its agent is asked."""
 
 import math
 import time

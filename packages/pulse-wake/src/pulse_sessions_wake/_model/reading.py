@@ -15,8 +15,8 @@ from urllib.parse import urlsplit
 from pulse_sessions import PulseError
 from pulse_sessions.text import decode_text, mend_surrogates
 
+from pulse_sessions_wake._model.arguments import check_command
 from pulse_sessions_wake._model.fingerprint import Agent, Fingerprint
-from pulse_sessions_wake._waking.arguments import check_command
 
 Reader = Callable[[Any], Any]
 _MAX_BYTES = 1 << 20

@@ -10,17 +10,17 @@ from pulse_sessions import Registry
 from pulse_sessions.cli import notice
 from pulse_sessions.text import redact
 
-from pulse_sessions_wake._limbic.filter import Decision, Filter, create_scorer
+from pulse_sessions_wake._learning.filter import Decision, Filter, create_scorer
+from pulse_sessions_wake._model.arguments import fill_template, one_line
 from pulse_sessions_wake._model.events import ScopedQuestion, SignalEvent
 from pulse_sessions_wake._model.fingerprint import Fingerprint
-from pulse_sessions_wake._retina.change import Change
-from pulse_sessions_wake._retina.redaction import redact_endpoints, redact_event
-from pulse_sessions_wake._retina.retina import Retina
 from pulse_sessions_wake._running.printing import print_question
 from pulse_sessions_wake._store import Store, module_lock, open_store
 from pulse_sessions_wake._waking.agent import Callback, run_callback, run_command
-from pulse_sessions_wake._waking.arguments import fill_template, one_line
 from pulse_sessions_wake._waking.authorship import Authorship
+from pulse_sessions_wake._watching.change import Change
+from pulse_sessions_wake._watching.redaction import redact_endpoints, redact_event
+from pulse_sessions_wake._watching.sources import Sources
 
 _LOCK_PATIENCE_S = 1  # `status` takes the lock for a moment.
 _EVENTS_BETWEEN_PRUNES = 500
@@ -30,7 +30,7 @@ _DROP_REPORT_S = 60
 class ModuleThread(threading.Thread):
     def __init__(self, module: Fingerprint, callback: Callback, registry: Registry, stop: threading.Event) -> None:
         super().__init__(daemon=True)
-        self.retina = Retina(module)
+        self.sources = Sources(module)
         self.started = threading.Event()
         """Set once it is watching, or has given up."""
         self._module, self._callback, self._registry, self._stopping = module, callback, registry, stop
@@ -43,7 +43,7 @@ class ModuleThread(threading.Thread):
     def run(self) -> None:
         name = self._module.module_id
         try:
-            with open_store() as store, module_lock(name, _LOCK_PATIENCE_S), contextlib.closing(self.retina):
+            with open_store() as store, module_lock(name, _LOCK_PATIENCE_S), contextlib.closing(self.sources):
                 try:
                     self._watch(store)
                 except Exception as error:
@@ -66,13 +66,13 @@ class ModuleThread(threading.Thread):
         filter = Filter(module, create_scorer(module, self._registry))
         rating = store.latest_rating(name)
         store.resume(filter)
-        self.retina.open(store.sources(name)[2])
-        self._check_sources(store, self.retina.hashes())
+        self.sources.open(store.sources(name)[2])
+        self._check_sources(store, self.sources.hashes())
         self._say("watching")
         self.started.set()
         while not self._stopping.wait(min(0.5, module.settle_seconds)):
-            hashes = self.retina.hashes()  # Taken first, so that none is stored before its event is.
-            for change in self.retina.changes(filter.limits.last_wake):
+            hashes = self.sources.hashes()  # Taken first, so that none is stored before its event is.
+            for change in self.sources.changes(filter.limits.last_wake):
                 if self._stopping.is_set():
                     return
                 if rating != (rating := store.latest_rating(name)):
@@ -82,13 +82,13 @@ class ModuleThread(threading.Thread):
             self._check_sources(store, hashes)
 
     def _check_sources(self, store: Store, hashes: dict[str, str]) -> None:
-        before, self._problems = self._problems, self.retina.check()
+        before, self._problems = self._problems, self.sources.check()
         for source in self._problems.keys() - before.keys():
             self._say(self._problems[source])
         for source in before.keys() - self._problems.keys():
             self._say(f"{source} is back")
         problems = list(self._problems.values())
-        if dropped := self.retina.files.dropped:
+        if dropped := self.sources.files.dropped:
             problems.append(f"the queue was full, so at least {dropped} changes were dropped since the start")
             if dropped > self._dropped and time.monotonic() >= self._next_drop_report:
                 self._dropped, self._next_drop_report = dropped, time.monotonic() + _DROP_REPORT_S
@@ -98,7 +98,7 @@ class ModuleThread(threading.Thread):
             store.save_sources(self._module.module_id, problems, hashes)
 
     def _handle(self, change: Change, filter: Filter, store: Store) -> None:
-        is_own = self._authorship.is_own(change, self.retina.files.root_of(change.event.location))
+        is_own = self._authorship.is_own(change, self.sources.files.root_of(change.event.location))
         if (decision := filter.see(redact_event(change.event), may_wake=not is_own)) is None:
             return
         number = store.record(filter, decision)

@@ -9,7 +9,7 @@ import threading
 import attrs
 
 from pulse_sessions_wake._model.events import ScopedQuestion
-from pulse_sessions_wake._retina.redaction import redact_event
+from pulse_sessions_wake._watching.redaction import redact_event
 
 _one_at_a_time = threading.Lock()
 

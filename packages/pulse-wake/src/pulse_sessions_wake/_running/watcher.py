@@ -42,4 +42,4 @@ class Watcher:
     def remember(self, namespace: str, key: str, value: str) -> None:
         """Reports a write to the agent's memory, from any thread. Only the value's length is kept."""
         for module in self._modules:
-            module.retina.remember(namespace, key, len(value))
+            module.sources.remember(namespace, key, len(value))

@@ -15,9 +15,9 @@ from typing import IO
 from pulse_sessions import Registry
 from pulse_sessions.text import redact
 
+from pulse_sessions_wake._model.arguments import fill_command, takes_question
 from pulse_sessions_wake._model.events import ScopedQuestion
 from pulse_sessions_wake._model.fingerprint import Agent
-from pulse_sessions_wake._waking.arguments import fill_command, takes_question
 from pulse_sessions_wake._waking.result import Result
 from pulse_sessions_wake._waking.transcript import read_transcript
 

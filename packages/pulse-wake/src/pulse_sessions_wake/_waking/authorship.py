@@ -4,7 +4,7 @@ from collections import deque
 from pathlib import PurePath
 
 from pulse_sessions_wake._model.fingerprint import Agent
-from pulse_sessions_wake._retina.change import Change
+from pulse_sessions_wake._watching.change import Change
 
 _NOTIFICATION_LAG_S = 2.0
 _FILE_CLOCK_STEP_S = 0.02

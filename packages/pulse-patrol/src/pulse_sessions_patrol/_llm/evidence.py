@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from pulse_sessions_patrol._detection.triage import as_line, describe
-from pulse_sessions_patrol._model.loop import Arguments, Handler, Refused, handler, words
+from pulse_sessions_patrol._llm.loop import Arguments, Handler, Refused, handler, words
 from pulse_sessions_patrol._sources.gather import Snapshot
 from pulse_sessions_patrol._store.records import Finding
 from pulse_sessions_patrol.sources import Resource

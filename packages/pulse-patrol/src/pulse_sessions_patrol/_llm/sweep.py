@@ -8,8 +8,8 @@ import attrs
 from pulse_sessions_patrol._config import Thresholds
 from pulse_sessions_patrol._detection.signals import SIGNALS, Detection, Key, Signal
 from pulse_sessions_patrol._detection.triage import as_line, describe
-from pulse_sessions_patrol._model.evidence import PAGE_LINES, evidence_tools, finding_line, page, resource_named
-from pulse_sessions_patrol._model.loop import Arguments, Conversation, Ending, Handler, Refused, handler, words
+from pulse_sessions_patrol._llm.evidence import PAGE_LINES, evidence_tools, finding_line, page, resource_named
+from pulse_sessions_patrol._llm.loop import Arguments, Conversation, Ending, Handler, Refused, handler, words
 from pulse_sessions_patrol._sources.gather import Snapshot
 from pulse_sessions_patrol._store.lifecycle import Report
 from pulse_sessions_patrol._store.records import FiledBy, Finding

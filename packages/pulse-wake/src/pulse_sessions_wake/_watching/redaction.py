@@ -5,7 +5,7 @@ from pulse_sessions.text import redact
 
 from pulse_sessions_wake._model.events import SignalEvent
 from pulse_sessions_wake._model.fingerprint import Fingerprint
-from pulse_sessions_wake._retina.files import name_tokens
+from pulse_sessions_wake._watching.files import name_tokens
 
 
 def redact_event(event: SignalEvent) -> SignalEvent:

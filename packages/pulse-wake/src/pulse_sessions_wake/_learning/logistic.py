@@ -7,9 +7,9 @@ fit chance patterns in the features that do not matter, so it competes with thre
 from collections import defaultdict
 from collections.abc import Mapping
 
-from pulse_sessions_wake._limbic.belief import Belief, Prior
-from pulse_sessions_wake._limbic.features import describe
-from pulse_sessions_wake._limbic.scorer import Window, logit, sigmoid
+from pulse_sessions_wake._learning.belief import Belief, Prior
+from pulse_sessions_wake._learning.features import describe
+from pulse_sessions_wake._learning.scorer import Window, logit, sigmoid
 from pulse_sessions_wake._model.fingerprint import USUAL_THRESHOLD, Fingerprint
 
 WORTH_A_WAKE = 0.32

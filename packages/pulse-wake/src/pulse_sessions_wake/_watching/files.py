@@ -14,8 +14,8 @@ from pulse_sessions.storage import data_folder
 
 from pulse_sessions_wake._model.events import SignalEvent
 from pulse_sessions_wake._model.fingerprint import Fingerprint
-from pulse_sessions_wake._retina.change import Change
-from pulse_sessions_wake._retina.memory import Memory
+from pulse_sessions_wake._watching.change import Change
+from pulse_sessions_wake._watching.memory import Memory
 
 MAX_PENDING = 2000
 _KEPT_FOR_RELEVANT = 500

@@ -8,11 +8,11 @@ from collections import Counter, deque
 import attrs
 from pulse_sessions import PulseError, Registry, resolve
 
-from pulse_sessions_wake._limbic.features import kind_of, listing_of
-from pulse_sessions_wake._limbic.scorer import Scorer, WakeScorer, Window, logit
+from pulse_sessions_wake._learning.features import kind_of, listing_of
+from pulse_sessions_wake._learning.limits import Limits
+from pulse_sessions_wake._learning.scorer import Scorer, WakeScorer, Window, logit
 from pulse_sessions_wake._model.events import SignalEvent
 from pulse_sessions_wake._model.fingerprint import Fingerprint
-from pulse_sessions_wake._waking.limits import Limits
 
 WINDOW_SIZE = 10
 WARM_UP_LABELS = 60

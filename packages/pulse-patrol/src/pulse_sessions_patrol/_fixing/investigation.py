@@ -8,12 +8,12 @@ from pulse_sessions.text import quote
 from pulse_sessions_patrol._config import Action
 from pulse_sessions_patrol._detection.signals import Detection
 from pulse_sessions_patrol._detection.triage import as_line, describe
-from pulse_sessions_patrol._model.budget import SMALLEST_RUN_TOKENS, Model
-from pulse_sessions_patrol._model.evidence import evidence_tools, finding_line
-from pulse_sessions_patrol._model.loop import Arguments, Conversation, Refused, handler, words
+from pulse_sessions_patrol._fixing import fixes
+from pulse_sessions_patrol._fixing.gate import needs_approval, refusal
+from pulse_sessions_patrol._llm.budget import SMALLEST_RUN_TOKENS, Model
+from pulse_sessions_patrol._llm.evidence import evidence_tools, finding_line
+from pulse_sessions_patrol._llm.loop import Arguments, Conversation, Refused, handler, words
 from pulse_sessions_patrol._patrol import Patrol
-from pulse_sessions_patrol._remedy import fixes
-from pulse_sessions_patrol._remedy.gate import needs_approval, refusal
 from pulse_sessions_patrol._sources.gather import Snapshot
 from pulse_sessions_patrol._store.records import Finding, Outcome
 

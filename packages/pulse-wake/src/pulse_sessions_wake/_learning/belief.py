@@ -9,7 +9,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from pulse_sessions_wake._limbic.scorer import sigmoid
+from pulse_sessions_wake._learning.scorer import sigmoid
 
 Prior = tuple[float, float]
 """A weight's mean and variance, in log-odds."""

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import Literal
 
-from pulse_sessions_wake._limbic.scorer import Window
+from pulse_sessions_wake._learning.scorer import Window
 from pulse_sessions_wake._model.events import SignalEvent, number
 from pulse_sessions_wake._model.fingerprint import Fingerprint
 

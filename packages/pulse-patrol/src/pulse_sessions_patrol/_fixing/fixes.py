@@ -6,9 +6,9 @@ from pulse_sessions import PulseError
 
 from pulse_sessions_patrol._config import Action
 from pulse_sessions_patrol._detection.signals import Detection
+from pulse_sessions_patrol._fixing.command import run_command
+from pulse_sessions_patrol._fixing.gate import needs_approval
 from pulse_sessions_patrol._patrol import Patrol
-from pulse_sessions_patrol._remedy.command import run_command
-from pulse_sessions_patrol._remedy.gate import needs_approval
 from pulse_sessions_patrol._store import lifecycle
 from pulse_sessions_patrol._store.database import Store
 from pulse_sessions_patrol._store.records import Finding, Fix

@@ -7,16 +7,16 @@ from collections import deque
 
 from pulse_sessions_wake._model.events import SignalEvent, tick
 from pulse_sessions_wake._model.fingerprint import Fingerprint
-from pulse_sessions_wake._retina.change import Change
-from pulse_sessions_wake._retina.endpoints import Endpoint
-from pulse_sessions_wake._retina.files import MAX_PENDING, Files
-from pulse_sessions_wake._retina.folders import Folder
-from pulse_sessions_wake._retina.memory import Memory
+from pulse_sessions_wake._watching.change import Change
+from pulse_sessions_wake._watching.endpoints import Endpoint
+from pulse_sessions_wake._watching.files import MAX_PENDING, Files
+from pulse_sessions_wake._watching.folders import Folder
+from pulse_sessions_wake._watching.memory import Memory
 
 TICK_S = 60.0
 
 
-class Retina:
+class Sources:
     def __init__(self, module: Fingerprint) -> None:
         self.files = Files(module)
         self._module = module

@@ -9,8 +9,8 @@ from pathlib import Path
 from watchdog.events import EventsLostEvent, FileSystemEvent
 from watchdog.utils import BaseThread
 
-from pulse_sessions_wake._retina.files import Files
-from pulse_sessions_wake._retina.notifications import subscribe
+from pulse_sessions_wake._watching.files import Files
+from pulse_sessions_wake._watching.notifications import subscribe
 
 _RETRY_S = 30
 

@@ -11,7 +11,7 @@ from pulse_sessions.storage import write_atomic
 from pulse_sessions.text import mend_surrogates, quote, redact
 from pulse_sessions_judge.client import Tool, ToolRequest
 
-from pulse_sessions_patrol._model.budget import Model, Stopped
+from pulse_sessions_patrol._llm.budget import Model, Stopped
 
 Arguments = Mapping[str, Any]
 Ending = Literal["finished", "turns", "looping", "cut_off", "budget", "timeout", "error"]

@@ -5,8 +5,8 @@ import zlib
 
 import numpy as np
 
-from pulse_sessions_wake._limbic.features import extension_of
-from pulse_sessions_wake._limbic.scorer import Window, logit, sigmoid
+from pulse_sessions_wake._learning.features import extension_of
+from pulse_sessions_wake._learning.scorer import Window, logit, sigmoid
 from pulse_sessions_wake._model.events import SignalEvent, number, tick
 from pulse_sessions_wake._model.fingerprint import USUAL_THRESHOLD, Fingerprint
 

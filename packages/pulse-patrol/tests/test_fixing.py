@@ -7,8 +7,8 @@ import attrs
 import pytest
 from pulse_sessions import PulseError
 from pulse_sessions_judge.client import Client, Endpoint
-from pulse_sessions_patrol._remedy import fixes
-from pulse_sessions_patrol._remedy.gate import refusal
+from pulse_sessions_patrol._fixing import fixes
+from pulse_sessions_patrol._fixing.gate import refusal
 from pulse_sessions_patrol._run import run
 from pulse_sessions_patrol._store import lifecycle
 from pulse_sessions_patrol._store.database import open_store
