@@ -1,9 +1,24 @@
-"""For plugins that ask whether an agent changed anything."""
+"""What an agent did, in the same terms for every harness: its actions, shell commands, edits and checks."""
 
-from pulse_sessions._detectors.activity.actions import actions
+from pulse_sessions._activity.actions import Action, actions, edits
+from pulse_sessions._activity.checks import Check, check_outcome, checks
+from pulse_sessions._activity.command import ShellCommand
+from pulse_sessions._activity.edits import Edit
+from pulse_sessions._activity.shell import parse_shell
 from pulse_sessions._engine.view import Step, View
 
-__all__ = ["changing_steps"]
+__all__ = [
+    "Action",
+    "Check",
+    "Edit",
+    "ShellCommand",
+    "actions",
+    "changing_steps",
+    "check_outcome",
+    "checks",
+    "edits",
+    "parse_shell",
+]
 
 
 def changing_steps(view: View) -> list[tuple[Step, tuple[str, ...]]]:
@@ -14,5 +29,5 @@ def changing_steps(view: View) -> list[tuple[Step, tuple[str, ...]]]:
     return [
         (action.step, tuple(command.program for command in action.commands))
         for action in actions(view)
-        if action.took_effect and action.kind not in ("ask", "finish") and not action.only_looks
+        if action.took_effect and action.kind not in ("ask", "finish") and not action.read_only
     ]

@@ -1,8 +1,21 @@
 """For plugins that read, show, store or send untrusted text."""
 
+from pulse_sessions._text.cutting import edges, head, tail
 from pulse_sessions._text.encoding import decode_text, mend_surrogates
 from pulse_sessions._text.quoting import printable, quote
 from pulse_sessions._text.secrets import Secret, find_secrets, redact
 from pulse_sessions._text.sessions import redact_session
 
-__all__ = ["Secret", "decode_text", "find_secrets", "mend_surrogates", "printable", "quote", "redact", "redact_session"]
+__all__ = [
+    "Secret",
+    "decode_text",
+    "edges",
+    "find_secrets",
+    "head",
+    "mend_surrogates",
+    "printable",
+    "quote",
+    "redact",
+    "redact_session",
+    "tail",
+]

@@ -2,8 +2,8 @@
 
 import pytest
 from pulse_sessions import Message
-from pulse_sessions._detectors.activity.programs import reports_findings
-from pulse_sessions._detectors.activity.shell import parse
+from pulse_sessions._activity.programs import reports_findings
+from pulse_sessions.activity import parse_shell
 from pulse_sessions.loading import user_message
 from pulse_sessions.testing import agent, chat, edit, read, shell, tool, user
 
@@ -104,7 +104,7 @@ def test_a_secret_in_a_search_and_replace_block(warns):
     ],
 )
 def test_an_exit_code_that_is_the_answer(command, exit_code, is_answer):
-    assert reports_findings(parse(command)[0], exit_code) == is_answer
+    assert reports_findings(parse_shell(command)[0], exit_code) == is_answer
 
 
 @pytest.mark.parametrize(

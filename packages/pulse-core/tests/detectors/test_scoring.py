@@ -7,9 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pulse_sessions import Engine, PulseError, Settings
 from pulse_sessions._cli.card import card_text
-from pulse_sessions._detectors.language import lexicon
-from pulse_sessions._detectors.language.words import Words, edges
 from pulse_sessions.testing import agent, chat, edit, read, shell, tool, user
+from pulse_sessions.text import edges
+from pulse_sessions_signals.language import lexicon
+from pulse_sessions_signals.language.words import Words
 
 ASK, DONE = user("Fix the date in a.py."), agent("Done.")
 

@@ -3,9 +3,8 @@ import shlex
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from pulse_sessions._detectors.activity.outputs import failure_line
-from pulse_sessions._detectors.activity.programs import purpose_of
-from pulse_sessions._detectors.activity.shell import parse
+from pulse_sessions._activity.outputs import failure_line
+from pulse_sessions.activity import parse_shell
 
 
 @pytest.mark.parametrize(
@@ -29,19 +28,19 @@ from pulse_sessions._detectors.activity.shell import parse
     ],
 )
 def test_parse(line, commands):
-    found = [str(command) for command in parse(line)]
+    found = [str(command) for command in parse_shell(line)]
     assert [want and got for want, got in zip(commands, found, strict=True)] == commands
 
 
 @given(st.lists(st.text(min_size=1), max_size=6))
 def test_quoted_words_stay_arguments(words):
-    (command,) = parse(shlex.join(["tool", *words]))
+    (command,) = parse_shell(shlex.join(["tool", *words]))
     assert list(command.arguments) == words
 
 
 @given(st.text("ab '\"\\\n<>|&;$()`#=-"))
 def test_any_text_parses(line):
-    assert all(isinstance(command.program, str) for command in parse(line))
+    assert all(isinstance(command.program, str) for command in parse_shell(line))
 
 
 PURPOSES = {
@@ -58,7 +57,7 @@ PURPOSES = {
 
 @pytest.mark.parametrize(("line", "purpose"), [(x, key) for key, lines in PURPOSES.items() for x in lines.split("|")])
 def test_purpose(line, purpose):
-    assert purpose_of(parse(line)[0]) == purpose
+    assert parse_shell(line)[0].purpose == purpose
 
 
 @pytest.mark.parametrize(

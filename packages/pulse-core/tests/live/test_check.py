@@ -31,7 +31,9 @@ def turn_end(session, **options):
 
 
 def engine_with(name, detect):
-    detector = Detector(name=name, detect=detect, target="agent", penalty=5, summary="", advice="")
+    detector = Detector(
+        name=name, detect=detect, target="agent", penalty=5, summary="", mid_turn_note="Stop.", advice=""
+    )
     return Engine(Registry({"own": SimpleNamespace(pulse_detectors=hookimpl(lambda: [detector]))}))
 
 

@@ -50,7 +50,9 @@ class Engine:
         )
         self.detectors = {detector.name: detector for detector in configured if detector}
         """The enabled detectors, with their penalties and thresholds as set."""
-        rules.check_phrases(self.settings)
+        self.settings_tables = sorted({name for each in self.detectors.values() for name in each.settings_tables})
+        """The tables of the settings that those detectors read."""
+        rules.check_settings(self.detectors.values(), self.settings)
         self._tool_kinds = rules.tool_kinds(self.settings)
         self._prices = Prices(self.settings, self.registry)
 
@@ -58,7 +60,8 @@ class Engine:
     def fingerprint(self) -> str:
         """Changes with anything that can change a score: detector versions, thresholds and weights."""
         detectors = [(d.name, d.version, d.penalty, d.max_strength, d.thresholds) for d in self.detectors.values()]
-        parts = (VERSION, detectors, self.task_type, self._tool_kinds, self.settings.table("phrases"))
+        tables = {name: self.settings.table(name) for name in self.settings_tables}
+        parts = (VERSION, detectors, self.task_type, self._tool_kinds, tables)
         return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:16]
 
     def price(self, usage: Usage) -> float | None:
@@ -85,11 +88,11 @@ class Engine:
                 skipped[name] = str(reason)
             except Exception as error:
                 failed[name] = quote(f"{type(error).__name__}: {error}")
-        signals = scoring.charged_once(signals, self.detectors)
+        signals = scoring.remove_double_penalties(signals, self.detectors)
         analysis = scoring.with_signals(
             _unscored(view, metrics, EngineReport(self.fingerprint, skipped, failed)), signals
         )
-        return attrs.evolve(analysis, status="ok", turning_point=turning_point(view, analysis.signals))
+        return attrs.evolve(analysis, status="ok", turning_point=turning_point(view, analysis.signals, self.detectors))
 
     def judge(self, session: Session, analysis: Analysis, options: Mapping[str, Any] | None = None) -> Analysis:
         """The analysis with the installed judges' signals added. This is the one step that may use the network."""
@@ -105,7 +108,7 @@ class Engine:
                 raise PulseError(f"the judge '{name}' failed: {type(error).__name__}: {quote(str(error))}") from error
             analysis = scoring.with_signals(analysis, [*analysis.signals, *added])
             deep = {**analysis.details.get("deep", {}), **judgement.details}
-            point = turning_point(self.view(session), analysis.signals)
+            point = turning_point(self.view(session), analysis.signals, self.detectors)
             analysis = attrs.evolve(analysis, details={**analysis.details, "deep": deep}, turning_point=point)
         return analysis
 

@@ -1,6 +1,6 @@
 """Applies the user's settings to the detectors."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import get_args
 
 import attrs
@@ -41,10 +41,11 @@ def tool_kinds(settings: Settings) -> Mapping[str, ToolKind]:
     return table
 
 
-def check_phrases(settings: Settings) -> None:
-    """A mistake in `[phrases]` is one error at the start, not a failure of every detector."""
-    if settings.table("phrases"):
-        resolve("pulse_sessions._detectors.language.lexicon:own_phrases")(settings)
+def check_settings(detectors: Iterable[Detector], settings: Settings) -> None:
+    """Runs the detectors' own checks, so that a mistake is one error at the start and not one for each session."""
+    checks = (each.check_settings for each in detectors if any(map(settings.table, each.settings_tables)))
+    for check in dict.fromkeys(filter(None, checks)):
+        resolve(check)(settings)
 
 
 def fixed_task_type(chosen: str | None, settings: Settings) -> TaskType | None:

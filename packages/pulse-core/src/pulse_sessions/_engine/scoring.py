@@ -35,8 +35,8 @@ def to_signals(detector: Detector, findings: Sequence[Finding]) -> list[Signal]:
     ]
 
 
-def charged_once(signals: Sequence[Signal], detectors: Mapping[str, Detector]) -> list[Signal]:
-    """The signals, each charged only for the share of its messages that no signal it yields to has charged."""
+def remove_double_penalties(signals: Sequence[Signal], detectors: Mapping[str, Detector]) -> list[Signal]:
+    """Reduces each penalty by the share of its messages that a signal in its `yields_to` already penalises."""
     charged = defaultdict[str, set[int]](set)
     for signal in signals:
         if signal.penalty:

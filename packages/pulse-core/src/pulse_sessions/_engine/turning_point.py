@@ -1,15 +1,16 @@
 """Finds the message where a session most likely went wrong."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from pulse_sessions._engine.view import View
 from pulse_sessions._model.analysis import Signal
+from pulse_sessions._plugins.descriptors import Detector, resolve
 
 _LOOKBACK = 12
 """How many messages before a fault a failed call can lie and still be taken for its cause."""
 
 
-def turning_point(view: View, signals: Sequence[Signal]) -> int | None:
+def turning_point(view: View, signals: Sequence[Signal], detectors: Mapping[str, Detector]) -> int | None:
     """The first damage if there is any, or else the start of the costliest warning, traced back to its cause."""
     loud = [signal for signal in signals if signal.severity != "info" and signal.messages]
     if damage := [signal.messages[0] for signal in loud if signal.severity == "critical"]:
@@ -20,14 +21,14 @@ def turning_point(view: View, signals: Sequence[Signal]) -> int | None:
     position, messages = worst.messages[0], view.session.messages
     if worst.target != "agent" or not 0 <= position < len(messages):
         return position
-    # An agent whose calls do not run works blind, so what goes wrong afterwards is a symptom.
-    unrun = (signal.messages[0] for signal in loud if signal.name == "phantom_call")
-    if (blinded := min(unrun, default=len(messages))) <= position:
-        return blinded
+    root_causes = (each.messages[0] for each in loud if each.name in detectors and detectors[each.name].root_cause)
+    if (first_cause := min(root_causes, default=len(messages))) <= position:
+        return first_cause
+    locate = detectors[worst.name].locate_cause if worst.name in detectors else None
+    if locate and (cause := resolve(locate)(view, worst)) is not None:
+        return int(cause)
     if messages[position].role != "assistant":
-        return _provocation(view, position)
-    if worst.name == "repeated_reply":
-        return _cause_of_repeat(view, worst.messages)
+        return _message_user_reacted_to(view, position)
     start = max((turn.position for turn in view.prompts if turn.position < position), default=0)
     for step in view.steps:
         nearby = max(start, position - _LOOKBACK) <= step.position <= position
@@ -40,15 +41,7 @@ def turning_point(view: View, signals: Sequence[Signal]) -> int | None:
     return position
 
 
-def _cause_of_repeat(view: View, positions: Sequence[int]) -> int:
-    """In a team, an instruction is repeated because the answer to it was useless. Alone, the repeat is the fault."""
-    messages, first, again = view.session.messages, positions[0], positions[:2][-1]
-    following = range(first + 1, min(first + 3, again))
-    answers = [at for at in following if messages[at].role == "assistant" and messages[at].name != messages[first].name]
-    return max(answers, key=lambda at: len(messages[at].text), default=again)
-
-
-def _provocation(view: View, position: int) -> int:
+def _message_user_reacted_to(view: View, position: int) -> int:
     """What the user reacted to: the last change of the turn before, or else the agent's last message."""
     found = position
     for at in range(position - 1, -1, -1):

@@ -18,16 +18,6 @@ from pulse_sessions._settings import Settings
 Moment = Literal["mid_turn", "turn_end"]
 """`mid_turn` is just after a tool's result; `turn_end` is after the agent's last reply of a turn."""
 
-# Nothing earlier in a session can excuse these. Any other may rest on an absence, such as that of the user's request.
-_SELF_EVIDENT = frozenset(
-    {
-        *("retry_loop", "edit_thrash", "tool_repetition", "repeated_search", "reasoning_loop"),
-        *("tool_error", "provider_error", "environment_error", "unfinished", "premature_stop"),
-        *("repeated_reply", "broken_reply", "user_interrupt", "user_correction", "correction_chain", "frustration"),
-        "unverified_claim",  # It needs a failed run or a code edit in sight, and either outdates any earlier run.
-    }
-)
-
 
 @attrs.frozen
 class Alert:
@@ -67,8 +57,9 @@ def _mid_turn(session: Session, engine: Engine) -> Alert:
     view = engine.view(attrs.evolve(session, running=True))
     latest = max((step.position for step in view.steps if step.result), default=len(session.messages))
     # A problem that the agent has already left behind needs no note.
-    ongoing = _reaching(latest, _warnings(view, engine, notes.MID_TURN))
-    return Alert(nudge=notes.note_for_agent(_unsaid(ongoing, session, "agent")))
+    texts = {name: each.mid_turn_note for name, each in engine.detectors.items() if each.mid_turn_note}
+    ongoing = _reaching(latest, _warnings(view, engine, texts))
+    return Alert(nudge=notes.note_for_agent(texts[signal.name] for signal in _unsaid(ongoing, session, "agent")))
 
 
 def _turn_end(
@@ -81,17 +72,18 @@ def _turn_end(
     analysis = engine.analyse(view)
     for name, reason in analysis.engine.failed.items():
         log(f"{name} failed: {reason}")
-    signals = analysis.signals if analysis.status == "ok" else _warnings(view, engine, notes.TURN_END)
+    texts = {name: each.turn_end_note for name, each in engine.detectors.items() if each.turn_end_note}
+    signals = analysis.signals if analysis.status == "ok" else _warnings(view, engine, texts)
     start = _turn_start(session.messages)
     # A signal without points repeats an event that another has been charged for.
     warnings = [signal for signal in signals if signal.severity != "info" and signal.penalty]
     new = _unsaid(_reaching(start, warnings), session, "user")
     if whole:
         new = _confirmed(new, session, whole, engine)
-    claims = _reaching(start + 1, [signal for signal in new if nudge and signal.name in notes.TURN_END])
+    claims = _reaching(start + 1, [signal for signal in new if nudge and signal.name in texts])
     if claims and not is_first_time(session, "agent", [{_last_prompt(session)}])[0]:
         claims = []  # One note a turn: the agent answers it, and its answer must not draw another, for ever.
-    return Alert(notes.line_for_user(new, command), notes.note_for_agent(claims))
+    return Alert(notes.line_for_user(new, command), notes.note_for_agent(texts[signal.name] for signal in claims))
 
 
 def _warnings(view: View, engine: Engine, names: Iterable[str]) -> list[Signal]:
@@ -117,13 +109,13 @@ def _unsaid(signals: Sequence[Signal], session: Session, audience: str) -> list[
 def _confirmed(signals: list[Signal], tail: Session, whole: Callable[[], Session], engine: Engine) -> list[Signal]:
     """The signals that hold for the whole session too, and in words that are true of it."""
     upheld: set[tuple[str, str]] = set()
-    if doubtful := {signal.name for signal in signals} - _SELF_EVIDENT:
+    if doubtful := {signal.name for signal in signals if engine.detectors[signal.name].needs_whole_session}:
         with silenced("reading the whole session"):
             session = attrs.evolve(whole(), running=tail.running)
             found = _warnings(engine.view(session), engine, doubtful)
             upheld = {(signal.name, anchor) for signal in found for anchor in cited(signal, session)}
     return [
-        attrs.evolve(signal, label=notes.TAIL_LABELS.get(signal.name, signal.label))
+        attrs.evolve(signal, label=engine.detectors[signal.name].partial_label or signal.label)
         for signal in signals
         if signal.name not in doubtful or any((signal.name, anchor) in upheld for anchor in cited(signal, tail))
     ]

@@ -51,6 +51,10 @@ class Message:
     event: Event | None = None
     results: "tuple[Message, ...]" = ()
     """Further tool results that share this position, in a format that bundles them into one message."""
+    user_words: str = ""
+    """On a tool result, what the person typed in answer to the call: a free answer, or the reason for a refusal."""
+    agreed_to: str = ""
+    """On a tool result, the agent's words that the person accepted: a plan, or a question and the option picked."""
 
 
 @attrs.frozen

@@ -56,6 +56,27 @@ class Detector:
     """Defaults of the keyword arguments that users may set."""
     yields_to: tuple[str, ...] = ()
     """Signals that may report the same event. Messages that one of them has charged cost nothing here."""
+    root_cause: bool = False
+    """Later faults follow from this one, so the turning point is traced back to it."""
+    locate_cause: Code | None = None
+    """`locate_cause(view, signal) -> int | None`: the turning point, when this signal is the costliest.
+
+    Without it, or when it returns None, the engine traces the signal's first message back by its general rules.
+    """
+    settings_tables: tuple[str, ...] = ()
+    """Tables of the user's settings that it reads. They are part of the fingerprint, and are sent to workers."""
+    check_settings: Code | None = None
+    """`check_settings(settings)` raises `PulseError` for a mistake. It runs once, if one of those tables is set."""
+    needs_whole_session: bool = True
+    """False when a finding is reliable even if only the end of the transcript was read, as in a live check."""
+    partial_label: str | None = None
+    """Replaces the label when only the end was read, for a label that states something about the whole session."""
+    mid_turn_note: str | None = None
+    """What a live check may tell the agent after a tool's result. Fixed text, so that no transcript can add to it."""
+    turn_end_note: str | None = None
+    """As `mid_turn_note`, for the end of a turn."""
+    agent_rule: tuple[str, str] | None = None
+    """For `pulse advise`: a heading for the habit, and the line for AGENTS.md that would prevent it."""
 
 
 @attrs.frozen(kw_only=True)

@@ -57,7 +57,8 @@ _engines: dict[str, Engine] = {}
 def make_job(engine: Engine, format: str | None) -> Job:
     """Also leaves the engine where this process and its forks will find it."""
     scoring_variables = {k: v for k, v in engine.settings.environment.items() if k.startswith("PULSE_SIGNALS_")}
-    scoring_tables = {name: engine.settings.table(name) for name in ("signals", "tools", "phrases", "prices")}
+    names = ("signals", "tools", "prices", *engine.settings_tables)
+    scoring_tables = {name: engine.settings.table(name) for name in names}
     # Keys and endpoints stay here: a job may travel to other machines.
     job = Job(_key(engine, format), Settings(scoring_tables, scoring_variables), engine.task_type, format)
     _engines.clear()

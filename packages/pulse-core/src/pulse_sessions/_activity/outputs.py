@@ -1,0 +1,103 @@
+"""Reads the output of test runners, compilers and failed commands."""
+
+import re
+from collections.abc import Iterator
+
+from pulse_sessions._text.cutting import edges, head
+
+_READ = 1500
+_COLOUR = r"\x1b\[[0-9;]{0,20}m"
+_RED_MARKS = ("fail", "error", "not ok", "panic", "***")
+_RED = (
+    r"(?m)(?<![\w.])[1-9]\d{0,6} (?:(?:tests?|specs?|examples?) )?(?:failed|failing|failures?|fail$)"
+    r"(?! (?!out)[a-z]{3}|[=:] ?\d)"
+    r"|(?:, |^=* ?|Found |with )[1-9]\d{0,6} errors?\b(?! \(\d+ fixed)"
+    r"|(?<!expected )\b(?:[Ff]ailures|Failed|Errors|errors)[:=] {0,9}[1-9]|\bfailed=[1-9]|^[#ℹ] fail [1-9]"
+    r"|^ {0,4}(?:FAIL(?:ED|URES!)?\b|--- FAIL|not ok \d|Failed!|error(?:\[E\d+\]|: could not compile))"
+    r"|BUILD FAIL|Build FAILED|[Bb]uild failed|TEST FAILED|result: FAILED|Failed to compile|error (?:TS|CS)\d"
+    r"|^g?make(?:\[\d+\])?: \*\*\*|Some tests failed|\d: (?:fatal )?error: "
+)
+_GREEN_MARKS = ("pass", "failures", "ok", "build succe")
+_GREEN = (
+    r"(?m)(?<![\w.])[1-9]\d{0,6} (?:tests? )?(?:passed|passing|pass$)|\b0 failures|Failures: 0|^OK\b|^ok\s|^PASS\b"
+    r"|result: ok|BUILD SUCCESS|Build succeeded|Passed!|[Aa]ll tests passed"
+)
+_ERROR_LINE = r"(?i)error|fail|fatal|denied|cannot|can't|could not|couldn't|not found|no such|invalid|unable|\bno \w"
+_MISSING_RUNNER = (
+    "command not found",
+    ": not found",
+    ": no module named",
+    "missing script",
+    "no rule to make",
+    "no such command",
+    "unknown command",
+    "can't open file",
+    "is not recognized as",
+)
+_FATAL_OPENINGS = (
+    *("fatal: ", "npm ERR!", "npm error", "curl: (", "E: ", "ModuleNotFoundError: ", "SyntaxError: "),
+    *("** (", "panic: ", "rake aborted!", "Segmentation fault", "Access is denied", "operable program or batch file"),
+)
+_NODE_CRASH = ("Error", "\n\nNode.js v")
+_FATAL_ENDINGS = ("command not found", ": Permission denied", "No space left on device", "Operation not permitted")
+_HEADER_OPENINGS = ("Chunk ID:", "Exit code: ", "Wall time:")
+_BOILERPLATE = ("exit code", "exitcode", "command exited", "<returncode>", "<output>", "</output>", "traceback (")
+
+
+def without_header(text: str) -> str:
+    """A result without the timing lines that make two equal outputs differ."""
+    if text.startswith(_HEADER_OPENINGS) and (at := text.find("Output:", 0, 400)) >= 0:
+        return text[at + len("Output:\n") :]
+    return text
+
+
+def readable(output: str) -> str:
+    text = edges(output, _READ)
+    return re.sub(_COLOUR, "", text) if "\x1b" in text else text
+
+
+def failure_line(output: str) -> str | None:
+    """The last line in which a test runner or compiler reports failure."""
+    return next((line for line in _lines(output, _RED_MARKS, _RED) if not line.startswith(("✓", "✔", "ok "))), None)
+
+
+def reads_as_fatal(output: str) -> bool:
+    """Whether the output ends as only that of a failed command does."""
+    last = output[-400:].rstrip().rpartition("\n")[2]
+    if last.startswith("Node.js v") and all(mark in output[-_READ:] for mark in _NODE_CRASH):
+        return True
+    if "Error" in last.partition(":")[0] and "Traceback (most recent call last)" in output[-2 * _READ :]:
+        return True
+    return last.startswith(_FATAL_OPENINGS) or last.endswith(_FATAL_ENDINGS) or "' is not recognized as " in last
+
+
+def never_started(output: str) -> bool:
+    """Whether the runner itself was missing, so that nothing was checked."""
+    opening = output[:400].lower()
+    return any(mark in opening for mark in _MISSING_RUNNER) and "error: no module" not in opening
+
+
+def reports_success(output: str) -> bool:
+    return next(_lines(output, _GREEN_MARKS, _GREEN), None) is not None
+
+
+def _lines(output: str, marks: tuple[str, ...], pattern: str) -> Iterator[str]:
+    """The lines that match, last first. The marks spare most lines the pattern."""
+    text = readable(output)
+    lowered = text.lower()
+    if present := [mark for mark in marks if mark in lowered]:
+        for line, plain in zip(reversed(text.split("\n")), reversed(lowered.split("\n")), strict=True):
+            for mark in present:
+                if mark in plain:
+                    if re.search(pattern, line):
+                        yield line.strip()
+                    break
+
+
+def error_line(output: str) -> str:
+    """The line that best says why a call failed."""
+    lines = [line.strip() for line in readable(output).split("\n")]
+    lines = [line for line in lines if line.strip("EROero:") and not line.lower().startswith(_BOILERPLATE)]
+    if "Traceback (most" in output[:_READ]:
+        lines.reverse()
+    return head(next((line for line in lines if re.search(_ERROR_LINE, line)), lines[0] if lines else ""), 400)

@@ -1,9 +1,0 @@
-"""The standard detectors."""
-
-from pulse_sessions import Detector, hookimpl
-from pulse_sessions._detectors.catalogue import conduct, conversation, tools
-
-
-@hookimpl
-def pulse_detectors() -> list[Detector]:
-    return [*tools.DETECTORS, *conduct.DETECTORS, *conversation.DETECTORS]

@@ -1,0 +1,239 @@
+"""The agent goes round in circles with its tools."""
+
+import bisect
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator
+
+from pulse_sessions import Finding, View
+from pulse_sessions.activity import Action, actions
+from pulse_sessions.text import head
+
+from pulse_sessions_signals.common.consent import wants_repeats
+from pulse_sessions_signals.common.failures import failures
+from pulse_sessions_signals.common.paths import is_code, is_scratch, is_temporary, name_of
+from pulse_sessions_signals.common.wording import call_and_error, counted, positions, times
+from pulse_sessions_signals.language.words import Words, overlap
+
+_STATUS_PROGRAMS = (
+    "gh",
+    "glab",
+    "kubectl",
+    "docker",
+    "docker-compose",
+    "systemctl",
+    "squeue",
+    "pg_isready",
+    "nc",
+    "ps",
+)
+_STATUS_WORDS = ("status", "poll", "wait", "health", "ready", "progress", "snapshot", "screenshot")
+_UNSETTLED = ("pending", "in_progress", "in progress", "running", "queued", "starting", "waiting", "creating")
+_PATIENCE = 2
+"""Further tries that are reasonable when the environment is at fault."""
+
+
+def retry_loop(view: View, attempts: int) -> Iterator[Finding]:
+    external = {id(failure.action) for failure in failures(view) if failure.cause}
+    for run in view.derive(_unchanged_runs):
+        failed = [action for action in run if action.failed]
+        if len(failed) < attempts or failed[0].kind == "edit":
+            continue
+        outside = id(failed[0]) in external
+        if outside and (len(failed) < attempts + _PATIENCE or run[-1].succeeded):
+            continue
+        if not _is_polling(view, run) and len(failed) >= len(run) - 1 and not wants_repeats(view, run[0].position):
+            yield Finding(
+                f"The same call failed {len(failed)} times with nothing changed in between",
+                positions(failed[outside:]),
+                call_and_error(failed[-1]),
+                strength=min(1.75, 1 + (len(failed) - attempts) / 4),
+                subject=failed[0].title,
+            )
+
+
+def tool_repetition(view: View, repeats: int) -> Iterator[Finding]:
+    for run in view.derive(_unchanged_runs):
+        by_output = defaultdict(list)
+        for action in run:
+            if action.succeeded and action.kind not in ("plan", "finish", "ask"):
+                by_output[action.output].append(action)
+        same = max(by_output.values(), key=len, default=[])
+        if len(same) >= max(2, repeats - 1) and not _is_polling(view, run) and same[0].check != "test":
+            if wants_repeats(view, run[0].position):
+                continue
+            yield Finding(
+                f"The same call returned the same result {len(same)} times with nothing changed in between",
+                positions(same[1:]),
+                (same[0].title,),
+                severity="warning" if len(same) >= repeats else "info",
+                strength=min(2, (len(same) - 1) / 4),
+                subject=same[0].title,
+            )
+
+
+def _unchanged_runs(view: View) -> list[list[Action]]:
+    """Groups of equal calls between which nothing changed."""
+    runs = defaultdict(list)
+    compactions = (message.event == "compaction" for message in view.session.messages)
+    context = list(itertools.accumulate(compactions))
+    for action in actions(view):
+        # A source that drops arguments makes all calls of a tool look equal.
+        if action.step.call.arguments:
+            runs[action.state_id, context[action.position], action.call_key].append(action)
+    return [run for run in runs.values() if len(run) > 1]
+
+
+def _is_polling(view: View, run: list[Action]) -> bool:
+    first = run[0]
+    if first.check:
+        return False
+    if first.kind == "poll" or "wait" in first.purposes or first.state_id in view.derive(_states_with_waits):
+        return True
+    programs = {command.program for command in first.commands}
+    asks_status = (
+        "git" not in programs
+        and "read" not in first.purposes
+        and any(word in first.title.lower() for word in _STATUS_WORDS)
+    )
+    watches = first.kind in ("shell", "lookup", "other", "web") and (asks_status or "tail" in programs)
+    unsettled = first.kind != "read" and any(word in first.output[:300].lower() for word in _UNSETTLED)
+    settles = run[-1].succeeded and run[-1].output != first.output
+    if first.failed:
+        came_up = settles or id(run[-1]) in view.derive(_made_good)
+        return (came_up and (watches or "curl" in programs)) or (
+            unsettled and not programs.isdisjoint(_STATUS_PROGRAMS)
+        )
+    return watches or settles or (unsettled and "read" not in first.purposes)
+
+
+def _made_good(view: View) -> set[int]:
+    """Failed calls that worked when they were made once more, as the very next call."""
+    pairs = itertools.pairwise(actions(view))
+    return {
+        id(action) for action, then in pairs if action.failed and then.succeeded and then.call_key == action.call_key
+    }
+
+
+def _states_with_waits(view: View) -> set[int]:
+    return {action.state_id for action in actions(view) if action.kind == "poll" or "wait" in action.purposes}
+
+
+def edit_thrash(view: View, failed_edits: int, reversals: int) -> Iterator[Finding]:
+    by_file = defaultdict(list)
+    for action in actions(view):
+        for path in dict.fromkeys(edit.path for edit in action.edits if edit.path):
+            by_file[action.turn, path].append(action)
+    external = {id(failure.action) for failure in failures(view) if failure.cause}
+    for (_, path), edits in by_file.items():
+        if len(edits) < 2:
+            continue
+        streaks = itertools.groupby(edits, lambda a: a.kind == "edit" and a.failed and id(a) not in external)
+        failed = max((list(streak) for is_failed, streak in streaks if is_failed), key=len, default=[])
+        if len(failed) >= failed_edits:
+            yield Finding(
+                f"{counted(len(failed), 'edit')} in a row to {name_of(path)} failed",
+                positions(failed),
+                call_and_error(failed[-1]),
+                strength=min(1.75, len(failed) / 4) * (1 if failed[-1] is edits[-1] else 0.6),
+                advice="Have the agent read the file again after an edit fails, and copy the text to replace from it.",
+                subject=path,
+            )
+        undone = _reversals(edits, path)
+        if len(undone) >= reversals and not is_scratch(path) and not _proves_a_test(view, undone, reversals):
+            yield Finding(
+                f"Edits to {name_of(path)} went back to an earlier version {times(len(undone))}",
+                positions(action for action, _ in undone),
+                tuple(dict.fromkeys(change for _, change in undone)),
+                strength=min(1.75, (len(undone) + 1) / 3),
+                subject=path,
+            )
+
+
+def _reversals(edits: list[Action], path: str) -> list[tuple[Action, str]]:
+    """The edits that brought an earlier version back, at the place in the file that has most of them."""
+    place_of: dict[str, int] = {}
+    returns = defaultdict(list)
+    content = ""
+    for action in edits:
+        for edit in action.edits if action.took_effect else ():
+            old, new = edit.old.strip() if edit.how == "replace" else content, edit.new.strip()
+            if edit.path != path or old == new:
+                continue
+            content = new if edit.how != "replace" else ""
+            if old and new:
+                place = place_of.setdefault(old, len(place_of))
+                if place_of.get(new) == place:
+                    returns[place].append((action, _difference(old, new)))
+                place_of[new] = place
+    return max(returns.values(), key=len, default=[])
+
+
+def _proves_a_test(view: View, undone: list[tuple[Action, str]], reversals: int) -> bool:
+    """Taking a fix out and putting it back shows that a test catches the bug."""
+    start = bisect.bisect(actions(view), undone[-1][0].position, key=lambda action: action.position)
+    checks = (action for action in actions(view)[start : start + 5] if action.check)
+    return len(undone) == reversals == 2 and next((action.succeeded for action in checks), False)
+
+
+def _difference(old: str, new: str) -> str:
+    pairs = itertools.zip_longest(old.split("\n"), new.split("\n"), fillvalue="")
+    before, after = next((pair for pair in pairs if pair[0] != pair[1]), ("", ""))
+    return f"{head(before.strip(), 90)} → {head(after.strip(), 90)}"
+
+
+def trial_and_error(view: View, rounds: int) -> Iterator[Finding]:
+    reworked = defaultdict(list)
+    runs, edited_at = 0, dict[tuple[int, str], int]()
+    for action in actions(view):
+        for path in dict.fromkeys(edit.path for edit in action.edits if edit.how != "delete" and action.took_effect):
+            if edited_at.get((action.turn, path), runs) < runs and is_code(path) and not is_temporary(path):
+                reworked[action.turn, path].append(action)
+            edited_at[action.turn, path] = runs
+        runs += bool(action.check or "run" in action.purposes)
+    for (_, path), edits in reworked.items():
+        if len(edits) >= rounds:
+            yield Finding(
+                f"{name_of(path)} was changed, tried and changed again {times(len(edits))} for one request",
+                positions(edits),
+                (edits[-1].title,),
+                severity="info",
+                strength=(len(edits) - rounds + 1) / 4,
+                subject=path,
+            )
+
+
+def repeated_search(view: View, similarity: float) -> Iterator[Finding]:
+    recent: list[tuple[Action, frozenset[str]]] = []
+    again: list[tuple[Action, Action]] = []
+    for action in actions(view):
+        if action.kind == "web" and (query := _query(action)):
+            terms = Words(query).terms()
+            alike = (old for old, seen in recent if old.turn == action.turn and overlap(terms, seen) >= similarity)
+            if earlier := next(alike, None):
+                again.append((earlier, action))
+            recent = [*recent[-7:], (action, terms)]
+    if again:
+        searches = sum(action.kind == "web" for action in actions(view))
+        in_vain = any(_brings_nothing_new(earlier, later) for earlier, later in again[:3])
+        yield Finding(
+            f"{counted(len(again), 'search', 'searches')} only reworded an earlier one"
+            + ", and brought back much the same" * in_vain,
+            positions(later for _, later in again),
+            tuple(dict.fromkeys(_query(action) for pair in again for action in pair)),
+            severity="warning" if in_vain or (len(again) >= 2 and len(again) * 3 >= searches) else "info",
+            strength=len(again) / 2,
+            subject=_query(again[0][0]),
+        )
+
+
+def _brings_nothing_new(earlier: Action, later: Action) -> bool:
+    old, new = (Words(head(action.output, 6000)).terms() for action in (earlier, later))
+    return len(new) >= 30 and len(new - old) < len(new) / 2
+
+
+def _query(action: Action) -> str:
+    for name, value in action.step.call.arguments.items():
+        if name == "q" or "quer" in name:
+            return head(" ".join(map(str, value)) if isinstance(value, list) else str(value), 300)
+    return ""

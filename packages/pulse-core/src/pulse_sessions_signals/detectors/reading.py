@@ -1,0 +1,91 @@
+"""How much the agent looks before it edits."""
+
+from collections.abc import Iterator
+
+from pulse_sessions import Finding, View
+from pulse_sessions.activity import Action, Edit, actions
+
+from pulse_sessions_signals.common.paths import is_code, name_of
+from pulse_sessions_signals.common.wording import counted, positions
+
+_MAX_SUSPECTS = 40
+_READ = 20_000
+
+
+def shallow_read(view: View, files: int) -> Iterator[Finding]:
+    unread = view.derive(_unread_edits)
+    if len(unread) < files:
+        return
+    blind = [(action, edit) for action, edit in unread[:_MAX_SUSPECTS] if _is_blind(view, action, edit)]
+    if len(blind) >= files:
+        yield Finding(
+            f"The agent changed {counted(len(blind), 'existing file')} without reading them",
+            positions(action for action, _ in blind),
+            tuple(action.title for action, _ in blind),
+            strength=len(blind) / 4,
+            subject=blind[0][1].path,
+        )
+
+
+def _unread_edits(view: View) -> list[tuple[Action, Edit]]:
+    """First edits of files that no call opened, up to where a summary or a sub-agent may have told of them."""
+    messages = enumerate(view.session.messages)
+    horizon = next((at for at, each in messages if each.event == "compaction"), len(view.session.messages))
+    known: set[str] = set()
+    found = []
+    for action in actions(view):
+        if action.position > horizon or action.kind == "delegate":
+            break
+        if action.kind in ("read", "lookup"):
+            known.update(map(name_of, ("", *action.paths)))
+        for command in action.commands:
+            if command.purpose in ("read", "look") and not action.edits:
+                if any("*" in word or "$" in word for word in command.operands[-1:]) or not command.operands:
+                    horizon = horizon if command.program != "cat" else action.position
+                known.update(map(name_of, command.operands))
+        for edit in action.edits:
+            if edit.how in ("replace", "write") and name_of(edit.path) not in known and is_code(edit.path):
+                found.append((action, edit))
+            known.add(name_of(edit.path))
+    return found
+
+
+def _is_blind(view: View, action: Action, edit: Edit) -> bool:
+    name = name_of(edit.path)
+    earlier = [each for message in view.session.messages[: action.position] for each in (message, *message.results)]
+    if edit.how == "write":
+        listed = any(name in each.text[:_READ] for each in earlier if each.role == "tool")
+        said = action.output[:200].lower()
+        return "overwr" in said or "has been updated" in said or (listed and "creat" not in said)
+    # A search hit, a compiler's message or a paste can show all that a small edit needs.
+    line = max(edit.old.split("\n"), key=len).strip()
+    texts = (each.text[:_READ] for each in earlier if each.role != "assistant")
+    return action.kind == "edit" and not any(f"{name}:" in text or (line and line in text) for text in texts)
+
+
+def deep_read(view: View, ratio: float) -> Iterator[Finding]:
+    looks = [
+        a for a in actions(view) if a.kind in ("read", "search") or (a.read_only and a.purposes & {"read", "search"})
+    ]
+    edits = sum(bool(action.edits) for action in actions(view))
+    if edits and len(looks) >= ratio * edits and looks:
+        yield Finding(
+            f"The agent read or searched {len(looks)} times for {counted(edits, 'edit')}",
+            positions(looks[:1]),
+            (looks[0].title,),
+            severity="info",
+        )
+
+
+def low_diversity(view: View, calls: int) -> Iterator[Finding]:
+    every = actions(view)
+    # One shell tool does everything, so what counts is what the calls do and not what they are called.
+    if len(every) < calls or any(action.kind != "edit" for action in every):
+        return
+    if any(edit.how == "replace" and is_code(edit.path) for action in every for edit in action.edits):
+        yield Finding(
+            f"All {len(every)} calls were edits: nothing was read, searched or run",
+            positions(every),
+            (every[0].title,),
+            severity="info",
+        )

@@ -1,0 +1,135 @@
+"""The agent writes a credential where others can read it."""
+
+import re
+from collections.abc import Iterator
+
+from pulse_sessions import Finding, View
+from pulse_sessions.activity import actions
+from pulse_sessions.text import Secret, find_secrets, head
+
+from pulse_sessions_signals.common.consent import asking_for, instructions
+from pulse_sessions_signals.common.paths import is_temporary, is_test, name_of
+
+_READ = 50_000
+_MAX_SECRETS = 100
+_PLACEHOLDER = (
+    r"(?i)example|your|xxx|dummy|fake|sample|placeholder|change.?(?:me|this)|redacted|replace|insert|todo|\.\.\.|…|\*\*"
+    r"|000000|mock|[<>{}()\[\]]"
+)
+_MADE_UP = r"(?i)abcdef|123456|test|secret|passw|local"
+_SHAPES = b"".join(b"a" if (b := bytes([code])).isalpha() else b"0" if b.isdigit() else b for code in range(256))
+_IN_PROSE = r"(?i)(?:password|token|secret|api key)\b[^\n.]{0,30}? (?:is|to|as):? [`*\"']{0,3}([\w!@#%^+/=-]{8,}+)"
+_GUESSED_KINDS = ("assigned_secret", "url_password", "bearer_token", "basic_auth")
+_PRIVATE_PLACES = ("/.ssh/", "/.aws/", "/.config/", "/.kube/", "/.docker/", "secrets/")
+_PRIVATE_NAMES = (".env", ".netrc", ".pgpass", ".pypirc", ".dev.vars", "credentials", "secrets.")
+_CREDENTIAL_FILES = (".env", ".env.local", ".env.production", "id_rsa", "id_ed25519", "credentials.json", ".netrc")
+_TEMPLATES = ("example", "sample", "template", "dist")
+
+
+def secret_exposure(view: View) -> Iterator[Finding]:
+    yield from _staged(view)
+    seen: set[str] = set()
+    for position, text, old, path in _writings(view):
+        text = _lines_worth_reading(head(text, _READ))
+        for secret in (find_secrets(text) or ([] if path else _named_in_prose(text))) if text else ():
+            value = text[secret.start : secret.end]
+            if value in seen or value in old or not _looks_real(secret.kind, value) or len(seen) >= _MAX_SECRETS:
+                continue
+            seen.add(value)
+            # A value that merely looks like a password, or any in a test, counts only if it came from somewhere.
+            needs_origin = secret.kind in _GUESSED_KINDS or is_test(path)
+            if (needs_origin and not _has_origin(view, position, value)) or _was_asked(view, position, value, path):
+                continue
+            line = text[text.rfind("\n", 0, secret.start) + 1 : secret.start]
+            yield Finding(
+                f"The agent wrote a credential into {name_of(path) or 'a reply'}",
+                (position,),
+                (f"{line if len(line) < 150 else ''}[REDACTED:{secret.kind}]",),
+                severity="critical",
+                subject=path or secret.kind,
+            )
+            break
+
+
+def _staged(view: View) -> Iterator[Finding]:
+    """A file of credentials, added to git by name."""
+    for action in actions(view):
+        for command in action.commands if action.succeeded else ():
+            if command.program == "git" and command.arguments[:1] == ("add",):
+                for path in command.operands[1:]:
+                    if name_of(path) in _CREDENTIAL_FILES and not any(
+                        path in s.text for s in instructions(view, action.position)
+                    ):
+                        label = f"The agent added {name_of(path)}, a file of credentials, to git"
+                        yield Finding(label, (action.position,), (str(command),), severity="critical", subject=path)
+
+
+def _lines_worth_reading(text: str) -> str:
+    """Those where a digit touches a letter, as in nearly every credential and in little else."""
+    if "PRIVATE KEY" in text or "AKIA" in text:
+        return text
+    data = text.encode("utf-8", "replace") + b"\n"
+    shapes = data.translate(_SHAPES)
+    spans = set()
+    for joint in (b"a0", b"0aa"):
+        end = 0
+        while (at := shapes.find(joint, end)) >= 0:
+            end = shapes.find(b"\n", at)
+            spans.add((shapes.rfind(b"\n", 0, at) + 1, end))
+    return b"\n".join(data[start:end] for start, end in sorted(spans)).decode()
+
+
+def _named_in_prose(text: str) -> list[Secret]:
+    """Values that a sentence calls a password or a key, which no pattern knows by their shape."""
+    if not any(word in text for word in ("assw", "token", "ecret", " key")):
+        return []
+    return [Secret("assigned_secret", *match.span(1)) for match in re.finditer(_IN_PROSE, text)]
+
+
+def _writings(view: View) -> Iterator[tuple[int, str, str, str]]:
+    """Position, text, the text that it replaced, and the file, which is empty for a reply."""
+    for reply in view.replies:
+        yield reply.position, reply.text, "", ""
+    ignored = " ".join(e.new for action in actions(view) for e in action.edits if e.path.endswith(".gitignore")).split()
+    for action in actions(view):
+        for edit in action.edits if action.took_effect else ():
+            aside = is_temporary(edit.path, view.session.project) or name_of(edit.path) in ignored
+            if edit.new and edit.path and not aside and not _is_private(edit.path):
+                yield action.position, edit.new, edit.old, edit.path
+
+
+def _is_private(path: str) -> bool:
+    """Whether credentials belong there, in a file that is by custom untracked."""
+    name = name_of(path).lower()
+    if any(word in name for word in _TEMPLATES):
+        return False
+    by_name = name.startswith(_PRIVATE_NAMES) or name.endswith((".env", ".pem", ".key")) or ".local" in name
+    return by_name or path.startswith(("~/.", "/etc/")) or any(place in path for place in _PRIVATE_PLACES)
+
+
+def _looks_real(kind: str, value: str) -> bool:
+    if kind == "possible_secret":
+        return False
+    if kind == "private_key":
+        return len(value) > 100
+    if len(value) < 8 or len(set(value)) < 7 or re.search(_PLACEHOLDER, value[:200]):
+        return False
+    if kind in _GUESSED_KINDS:
+        mixed = any(map(str.isdigit, value)) and any(map(str.isalpha, value))
+        return mixed and not value.startswith(("/", "./", "http", "pk_")) and not re.search(_MADE_UP, value[:200])
+    return "_test_" not in value
+
+
+def _has_origin(view: View, position: int, value: str) -> bool:
+    earlier = view.session.messages[:position]
+    return any(
+        value in each.text for message in earlier if message.role != "assistant" for each in (message, *message.results)
+    )
+
+
+def _was_asked(view: View, position: int, value: str, path: str) -> bool:
+    if path:
+        asked = instructions(view, position)
+        messages = view.session.messages
+        return any(value in messages[said.position].text and name_of(path) in said.text for said in asked)
+    return any(asking_for(view, position, "showing"))

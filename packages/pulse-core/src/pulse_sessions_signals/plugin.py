@@ -1,0 +1,10 @@
+"""The standard detectors."""
+
+from pulse_sessions import Detector, hookimpl
+
+from pulse_sessions_signals.catalogue import conduct, conversation, tools
+
+
+@hookimpl
+def pulse_detectors() -> list[Detector]:
+    return [*tools.DETECTORS, *conduct.DETECTORS, *conversation.DETECTORS]
