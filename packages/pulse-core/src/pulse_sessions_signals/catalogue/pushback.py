@@ -1,0 +1,63 @@
+"""The signals about a user who pushes back."""
+
+from pulse_sessions_signals.catalogue.entry import NOT_BRAINSTORM, TEXT, detector
+
+DETECTORS = [
+    detector(
+        "pushback:user_correction",
+        target="agent",
+        penalty=5,
+        max_strength=3,
+        task_types=NOT_BRAINSTORM,
+        needs=TEXT,
+        yields_to=("correction_chain", "frustration", "premature_stop"),
+        summary="A user's turn corrects the agent.",
+        advice="If you correct this often, put the rule in the project's agent instructions.",
+        needs_whole_session=False,
+    ),
+    detector(
+        "pushback:correction_chain",
+        target="user",
+        penalty=12,
+        task_types=NOT_BRAINSTORM,
+        needs=TEXT,
+        thresholds={"corrections": 2},
+        yields_to=("frustration", "premature_stop"),
+        summary="Corrections follow one another. The agent is blamed, as its mistakes caused them.",
+        advice="After two corrections, start afresh with one prompt that holds all you have learnt.",
+        needs_whole_session=False,
+    ),
+    detector(
+        "pushback:frustration",
+        target="user",
+        penalty=14,
+        needs=TEXT,
+        thresholds={"turns": 2},
+        summary="The user is angry in two or more turns. The agent is blamed when that follows its work.",
+        advice="Start a fresh session that states the goal and what has already failed.",
+        needs_whole_session=False,
+    ),
+    detector(
+        "pushback:user_objection",
+        target="agent",
+        penalty=4,
+        max_strength=3,
+        task_types=("chat", "service"),
+        needs=TEXT,
+        yields_to=("user_correction", "correction_chain", "frustration"),
+        summary="The user turns down what the agent said or offered, has to insist, or is disappointed.",
+        advice="Have the agent ask for the user's constraints before it proposes something.",
+    ),
+    detector(
+        "pushback:repeated_question",
+        target="agent",
+        penalty=10,
+        max_strength=1,
+        task_types=("chat", "service", "research"),
+        needs=TEXT,
+        thresholds={"similarity": 0.5},
+        yields_to=("user_correction", "correction_chain", "frustration"),
+        summary="The user has to ask much the same again.",
+        advice="Have the agent answer the question as asked, or say plainly that it cannot.",
+    ),
+]
