@@ -10,7 +10,7 @@ from typing import Any
 from hatchling.metadata.plugin.interface import MetadataHookInterface
 
 PREFIX = "pulse-sessions-"
-DEFAULT_MEMBERS = ("pulse-sessions-core", "pulse-sessions-transcripts")
+DEFAULT_MEMBERS = ("pulse-sessions-core", "pulse-sessions-explore", "pulse-sessions-transcripts")
 PIP_CLONE_FOLDERS = ("pip-install-", "pip-req-build-", "pip-wheel-", "pip-download-")
 
 

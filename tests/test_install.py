@@ -93,7 +93,7 @@ def test_the_demo_runs_and_no_decoy_is_installed(request, home, clone, decoys, t
     else:
         wanted = (f"pulse-sessions{extra} @ git+file://localhost{clone}",)
     installed = install(tool, home / "venv", "-f", decoys, *wanted)
-    members = NAMES if extra else ["pulse-sessions-core", "pulse-sessions-transcripts"]
+    members = NAMES if extra else ["pulse-sessions-core", "pulse-sessions-explore", "pulse-sessions-transcripts"]
     assert installed == dict.fromkeys(["pulse-sessions", *members], VERSION)
     assert "unverified_claim" in run(home / "venv/bin/pulse", "demo")
     assert not any(plugin["error"] for plugin in json.loads(run(home / "venv/bin/pulse", "plugins", "--json")))

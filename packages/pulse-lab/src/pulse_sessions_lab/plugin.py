@@ -5,8 +5,6 @@ from pulse_sessions import Command, Loader, Sink, hookimpl
 _PACKAGE = "pulse_sessions_lab"
 # Name, module, help.
 _COMMANDS = (
-    ("report", "report.command", "Write one HTML file about many sessions."),
-    ("advise", "advise.command", "List the problems that recur, each with a line for AGENTS.md."),
     ("validate", "validate.command", "Measure the score and each signal against your own labels."),
     ("gate", "changes.gate", "Fail when a change lowers the scores of any task type."),
     ("compare", "changes.compare", "Say which of two variants gives better sessions."),

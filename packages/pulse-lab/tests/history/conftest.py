@@ -1,4 +1,4 @@
-"""Sessions for the report, advice and Parquet, written the way they read."""
+"""Sessions for Parquet, written the way they read."""
 
 import json
 from types import SimpleNamespace

@@ -6,12 +6,12 @@ COMMANDS = {
     command: extra
     for extra, commands in {
         "transcripts": "claude-code codex",
+        "explore": "report advise",
         "hermes": "hermes",
         "pi": "pi",
         "unroll": "replay flake incident bundle verify",
         "judge": "agreement",
-        "lab": "validate report advise gate compare leaderboard corpus skills portability costs export experiment "
-        "redteam",
+        "lab": "validate gate compare leaderboard corpus skills portability costs export experiment redteam",
         "browser": "browser mcp",
         "patrol": "patrol",
         "wake": "wake",
@@ -42,5 +42,5 @@ def known_format(head: bytes) -> str | None:
 
 def install_hint(what: str, extra: str) -> str:
     # Never a bare name: our distributions are on no index, where that name may be a stranger's.
-    target = "." if extra == "transcripts" else f".[{extra}]"
+    target = "." if extra in ("transcripts", "explore") else f".[{extra}]"
     return f"{what} needs Pulse's '{extra}' package. In a clone of Pulse, run: pip install \"{target}\""

@@ -25,7 +25,7 @@ def html(data: Mapping[str, object]) -> str:
 
 
 def _asset(name: str) -> str:
-    return (resources.files("pulse_sessions_lab.report") / "page" / name).read_text("utf-8")
+    return (resources.files("pulse_sessions_explore.report") / "page" / name).read_text("utf-8")
 
 
 def _digest(text: str) -> str:

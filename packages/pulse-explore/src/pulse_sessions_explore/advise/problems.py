@@ -8,9 +8,9 @@ import attrs
 from pulse_sessions import Analysis
 from pulse_sessions.text import quote
 
-from pulse_sessions_lab.advise.corrections import alike, rule_in, terms
-from pulse_sessions_lab.advise.incidents import Incident, Kind, event_key
-from pulse_sessions_lab.advise.lines import HABITS, describe
+from pulse_sessions_explore.advise.corrections import alike, rule_in, terms
+from pulse_sessions_explore.advise.incidents import Incident, Kind, event_key
+from pulse_sessions_explore.advise.lines import HABITS, describe
 
 _QUOTES = 3
 _NEEDS = ("module", "variable")

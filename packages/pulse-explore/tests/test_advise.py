@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pulse_sessions import Analysis, Engine, EngineReport, Metrics
 from pulse_sessions.storage import data_folder
-from pulse_sessions_lab.advise import commands, corrections, reading
-from pulse_sessions_lab.advise.incidents import Incident
-from pulse_sessions_lab.advise.lines import describe
+from pulse_sessions_explore.advise import commands, corrections, reading
+from pulse_sessions_explore.advise.incidents import Incident
+from pulse_sessions_explore.advise.lines import describe
 
 KEY = "ghp_" + "a1B2" * 9
 MISSING = "bash: line 1: pytest: command not found"
@@ -25,20 +25,20 @@ def thrice(save, says):
 
 
 @pytest.fixture
-def advice(real_lab):
-    return lambda *options: real_lab("advise", "runs", "--json", *options).json["advice"]
+def advice(cli):
+    return lambda *options: cli("advise", "runs", "--json", *options).json["advice"]
 
 
-def test_a_failure_that_no_session_warns_of_is_found_with_its_remedy(thrice, says, advice, real_lab):
+def test_a_failure_that_no_session_warns_of_is_found_with_its_remedy(thrice, says, advice, cli):
     thrice(says.failed("cd api && pytest -q | tail", MISSING), says.ran("uv run pytest -q", "3 passed"), dollars=1)
-    scanned = real_lab("scan", "runs", "--json").json["sessions"]
+    scanned = cli("scan", "runs", "--json").json["sessions"]
     assert {signal["severity"] for each in scanned for signal in each["signals"]} <= {"info"}
     (problem,) = advice()
     assert problem["line"] == "- Use `uv run pytest` here, not `pytest`."
     assert (problem["count"], problem["sessions"], problem["projects"]) == (3, 3, ["/srv/shop"])
     assert problem["cost_usd"] == pytest.approx(3 / 5)
     assert MISSING in problem["quotes"][0]["text"]
-    assert f"    {problem['line']}\n" in real_lab("advise", "runs").out
+    assert f"    {problem['line']}\n" in cli("advise", "runs").out
     assert advice("--min-sessions", 4) == advice("--project", "other") == []
 
 
@@ -218,10 +218,10 @@ def test_only_a_known_launcher_is_recommended(thrice, says, advice):
     assert advice()[0]["line"].startswith("- `pytest` is not on the PATH")
 
 
-def test_secrets_and_escapes_reach_neither_the_terminal_nor_the_store(thrice, says, real_lab):
+def test_secrets_and_escapes_reach_neither_the_terminal_nor_the_store(thrice, says, cli):
     failure = says.failed(f"deploy --token {KEY}", f"error: \x1b[2Jbad key {KEY}")
     thrice(failure, says.agent("Hm."), says.user(f"Always deploy with {KEY} please."))
-    out = real_lab("advise", "runs").out
+    out = cli("advise", "runs").out
     assert "No line is offered" in out
     assert "`deploy` often fails" in out
     assert KEY not in out
@@ -298,11 +298,11 @@ def test_a_damaged_row_is_read_again(thrice, says, advice):
     assert advice() == before != []
 
 
-def test_a_damaged_store_is_left_alone(thrice, says, real_lab):
+def test_a_damaged_store_is_left_alone(thrice, says, cli):
     thrice(says.failed("pytest", MISSING))
     data_folder().mkdir(parents=True, exist_ok=True)
     (data_folder() / "advise.db").write_text("not a database" * 20)
-    result = real_lab("advise", "runs", "--json")
+    result = cli("advise", "runs", "--json")
     assert (result.json["found"], "damaged" in result.err) == (1, True)
     assert (data_folder() / "advise.db").read_text() == "not a database" * 20
 
@@ -310,7 +310,7 @@ def test_a_damaged_store_is_left_alone(thrice, says, real_lab):
 def test_a_version_1_store_remembers_a_deleted_transcript():
     data_folder().mkdir(parents=True, exist_ok=True)
     with closing(sqlite3.connect(data_folder() / "advise.db")) as store:
-        store.executescript((Path(__file__).parent.parent / "data" / "advise-1.sql").read_text())
+        store.executescript((Path(__file__).parent / "data" / "advise-1.sql").read_text())
     gone = Analysis("a", "chat", "m", "coding", "ok", Metrics(tool_error_count=1), EngineReport("f"), path="gone.json")
     ((_, (incident,)),) = reading.read_incidents([gone], Engine())
     assert (incident.subject, incident.substitute) == ("pytest", "uv run pytest")

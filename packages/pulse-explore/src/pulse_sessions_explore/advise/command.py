@@ -10,9 +10,9 @@ import click
 from pulse_sessions.cli import app, console, filter_options, json_option, notice, print_json, scanned
 from pulse_sessions.scanning import Filters
 
-from pulse_sessions_lab.advise.problems import Problem, occurrences, recurring
-from pulse_sessions_lab.advise.reading import Found, read_incidents
-from pulse_sessions_lab.display import counted, money
+from pulse_sessions_explore.advise.problems import Problem, occurrences, recurring
+from pulse_sessions_explore.advise.reading import Found, read_incidents
+from pulse_sessions_explore.display import counted, money
 
 _PROJECTS_SHOWN = 3
 

@@ -8,8 +8,8 @@ import re
 
 from pulse_sessions.text import redact
 
-from pulse_sessions_lab.advise.corrections import rule_in
-from pulse_sessions_lab.advise.incidents import Incident
+from pulse_sessions_explore.advise.corrections import rule_in
+from pulse_sessions_explore.advise.incidents import Incident
 
 # Signal: title, line.
 HABITS = {

@@ -12,7 +12,7 @@ from pulse_sessions.cli import notice
 from pulse_sessions.scanning import sessions_of
 from pulse_sessions.storage import data_folder, open_database, transaction
 
-from pulse_sessions_lab.advise.incidents import VERSION, Incident, event_key, incidents_of
+from pulse_sessions_explore.advise.incidents import VERSION, Incident, event_key, incidents_of
 
 _MIGRATIONS = (("CREATE TABLE incidents (session TEXT PRIMARY KEY, stamp TEXT NOT NULL, incidents TEXT NOT NULL)",),)
 _CORRECTIONS = ("user_correction", "correction_chain")

@@ -11,7 +11,7 @@ import attrs
 from pulse_sessions import Message, Step, ToolCall, View
 from pulse_sessions.text import quote, redact
 
-from pulse_sessions_lab.advise import commands, corrections
+from pulse_sessions_explore.advise import commands, corrections
 
 VERSION = 5
 """Raise it when `incidents_of` changes a result, so that stored incidents are read again."""

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from pulse_sessions_lab.report.data import _project_names
-from pulse_sessions_lab.report.document import html
+from pulse_sessions_explore.report.data import _project_names
+from pulse_sessions_explore.report.document import html
 from scipy import stats
 
 FLAGS = "--disable-gpu --disable-quic --disable-background-networking --disable-component-update --disable-sync"
@@ -26,7 +26,7 @@ def browser(program):
 
 
 @pytest.fixture
-def show(browser, lab):
+def show(browser, scripted):
     """Opens the report on `runs/`. Any error, policy violation or request for another file fails the test."""
     page = browser.new_page(offline=True, timezone_id="UTC")
     faults = []
@@ -35,7 +35,7 @@ def show(browser, lab):
     page.on("request", lambda request: request.url.endswith("/pulse-report.html") or faults.append(request.url))
 
     def open_report(*options, change=None):
-        assert lab("report", "runs", *options).code == 0
+        assert scripted("report", "runs", *options).code == 0
         file = Path("pulse-report.html").absolute()
         if change:
             data = json.loads(re.search('application/json">(.*?)</script>', file.read_text("utf-8"))[1])
@@ -151,13 +151,13 @@ def test_no_sessions_and_one_without_time_or_cost(save, show):
     expect(page.locator("#period")).to_contain_text("Only: project shop")
 
 
-def test_only_a_report_is_replaced(lab, save):
+def test_only_a_report_is_replaced(scripted, save):
     transcript = save("a")
     before = transcript.read_bytes()
-    assert (lab("report", "runs", "-o", transcript).code, transcript.read_bytes()) == (1, before)
-    assert (lab("report", "missing").code, Path("pulse-report.html").exists()) == (1, False)
-    assert [lab("report", "runs", "--json").json["totals"]["sessions"] for _ in range(2)] == [1, 1]
-    assert lab("report", "runs", "-o", "-").out.startswith("<!doctype html>")
+    assert (scripted("report", "runs", "-o", transcript).code, transcript.read_bytes()) == (1, before)
+    assert (scripted("report", "missing").code, Path("pulse-report.html").exists()) == (1, False)
+    assert [scripted("report", "runs", "--json").json["totals"]["sessions"] for _ in range(2)] == [1, 1]
+    assert scripted("report", "runs", "-o", "-").out.startswith("<!doctype html>")
 
 
 def test_projects_of_one_name_are_told_apart():

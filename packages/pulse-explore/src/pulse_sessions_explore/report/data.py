@@ -12,7 +12,7 @@ from pulse_sessions import Analysis, Engine, colour_of
 from pulse_sessions.scanning import Entry, sessions_of
 from pulse_sessions.text import quote
 
-from pulse_sessions_lab.report.timeline import timeline
+from pulse_sessions_explore.report.timeline import timeline
 
 _MOST_POSITIONS = 60
 

@@ -11,10 +11,10 @@ from pulse_sessions.scanning import Filters
 from pulse_sessions.storage import write_atomic
 from pulse_sessions.text import quote
 
-from pulse_sessions_lab.display import counted, say, shown_path
-from pulse_sessions_lab.options import PATH, refuse_harness_folder
-from pulse_sessions_lab.report.data import report_data
-from pulse_sessions_lab.report.document import MARK, html
+from pulse_sessions_explore.display import counted, say, shown_path
+from pulse_sessions_explore.options import PATH, refuse_harness_folder
+from pulse_sessions_explore.report.data import report_data
+from pulse_sessions_explore.report.document import MARK, html
 
 
 @click.command()

@@ -1,0 +1,18 @@
+"""Registers the commands. Their code is imported only when one runs."""
+
+from pulse_sessions import Command, hookimpl
+
+# Name, module, help.
+_COMMANDS = (
+    ("report", "report.command", "Write one HTML file about many sessions."),
+    ("advise", "advise.command", "List the problems that recur, each with a line for AGENTS.md."),
+)
+
+
+@hookimpl
+def pulse_commands() -> list[Command]:
+    """The commands over one's own history."""
+    return [
+        Command(name=name, help=help, command=f"pulse_sessions_explore.{module}:{name}")
+        for name, module, help in _COMMANDS
+    ]
