@@ -6,7 +6,7 @@ The public API is the `__all__` of this module and of its submodules without a l
 from pulse_sessions._api import analyse, load
 from pulse_sessions._engine.engine import Engine
 from pulse_sessions._engine.scoring import colour_of
-from pulse_sessions._engine.view import Step, Turn, View
+from pulse_sessions._engine.view import View
 from pulse_sessions._errors import CannotLook, PulseError
 from pulse_sessions._model.analysis import (
     Analysis,
@@ -22,6 +22,7 @@ from pulse_sessions._model.analysis import (
 )
 from pulse_sessions._model.codec import analysis_from_json, analysis_to_json
 from pulse_sessions._model.session import Event, Message, Outcome, Role, Session, ToolCall, ToolKind, Usage
+from pulse_sessions._model.steps import Step, Turn
 from pulse_sessions._plugins.descriptors import Command, Detector, Judge, Judgement, Loader, Pricer, Sink, resolve
 from pulse_sessions._plugins.hookspecs import hookimpl, hookspec
 from pulse_sessions._plugins.registry import Registry

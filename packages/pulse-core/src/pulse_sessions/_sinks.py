@@ -15,6 +15,8 @@ from urllib.parse import quote as percent_encode
 from pulse_sessions._errors import PulseError
 from pulse_sessions._model.analysis import Analysis
 from pulse_sessions._model.codec import analysis_to_json
+from pulse_sessions._plugins.registry import Registry
+from pulse_sessions._reading.places import harness_folder_of
 from pulse_sessions._reading.source import Source
 from pulse_sessions._store.files import atomic_file, write_atomic
 from pulse_sessions._text.quoting import printable
@@ -66,11 +68,9 @@ def write_sidecars(analyses: Iterable[Analysis], destination: str | None) -> Non
 
 
 def _refuse_harness_folders(folders: set[Path]) -> None:
-    from pulse_sessions._plugins.registry import Registry
-    from pulse_sessions._scan.files import default_places
-
-    for place in default_places(Registry.discover()):
-        if any(folder.is_relative_to(place.resolve()) for folder in folders):
+    registry = Registry.discover()
+    for folder in sorted(folders):
+        if place := harness_folder_of(folder, registry):
             raise PulseError(f"Pulse does not write among a harness's own files ({place}); use --sink sidecar=FOLDER")
 
 

@@ -6,8 +6,9 @@ from pulse_sessions._cli.app import App, app
 from pulse_sessions._cli.card import card_text, print_card
 from pulse_sessions._cli.many import filter_options, scanned
 from pulse_sessions._cli.options import json_option, session_options, task_type_option
-from pulse_sessions._cli.output import console, notice, print_json, print_prompt
+from pulse_sessions._cli.output import console, print_json, print_prompt
 from pulse_sessions._model.session import Session
+from pulse_sessions._notice import notice
 
 __all__ = [
     "App",

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from pulse_sessions.cli import console
+from pulse_sessions.text import counted as counted
 from pulse_sessions.text import quote
 from rich.table import Table
 from rich.text import Text
@@ -39,13 +40,10 @@ def span(interval: tuple[float, float] | None, spec: str = "+.1f") -> str:
 
 
 def money(dollars: float | None) -> str:
+    """Four places below a dollar, because the mean costs that lab compares often differ by less than a cent."""
     if dollars is None:
         return UNKNOWN
     return f"${dollars:,.2f}" if dollars >= 1 or not dollars else f"${dollars:.4f}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def shown_path(path: Path) -> str:

@@ -9,11 +9,11 @@ import click
 from pulse_sessions import __version__
 from pulse_sessions.cli import app, filter_options, json_option, notice, print_json
 from pulse_sessions.scanning import Filters
-from pulse_sessions.text import quote
+from pulse_sessions.text import counted, quote
 
 from pulse_sessions_lab import documents
 from pulse_sessions_lab.corpus.reader import Member, read_members
-from pulse_sessions_lab.display import counted, figure, say, shown_path
+from pulse_sessions_lab.display import figure, say, shown_path
 from pulse_sessions_lab.options import PATH, corpus_option
 from pulse_sessions_lab.stats.summary import summarise
 

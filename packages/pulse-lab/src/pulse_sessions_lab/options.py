@@ -1,11 +1,11 @@
 """Options that the lab's commands share."""
 
-import contextlib
 from pathlib import Path
 
 import click
-from pulse_sessions import PulseError, resolve
+from pulse_sessions import PulseError
 from pulse_sessions.cli import app
+from pulse_sessions.storage import harness_folder_of
 
 PATH = click.Path(path_type=Path, readable=False)
 
@@ -21,10 +21,6 @@ seed_option = click.option("--seed", type=click.IntRange(0), default=0, show_def
 
 
 def refuse_harness_folder(out: Path) -> None:
-    """A harness's own files are read-only."""
-    places: list[Path] = []
-    for loader in app().registry.loaders.values():
-        with contextlib.suppress(Exception):  # A scan reports a loader that cannot discover.
-            places += resolve(loader.discover)() if loader.discover else ()
-    if place := next((place for place in places if out.resolve().is_relative_to(place.resolve())), None):
+    """Raises if `out` lies among a harness's own files, which Pulse only reads."""
+    if place := harness_folder_of(out, app().registry):
         raise PulseError(f"Pulse does not write among a harness's own files ({place}); choose another --out")

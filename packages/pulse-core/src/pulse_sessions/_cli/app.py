@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 import click
 
-from pulse_sessions._cli.output import notice
 from pulse_sessions._engine.engine import Engine
+from pulse_sessions._notice import notice
 from pulse_sessions._plugins.registry import Registry
 from pulse_sessions._settings import Settings
 

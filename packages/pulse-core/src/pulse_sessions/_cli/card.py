@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from pulse_sessions._cli.output import console
 from pulse_sessions._model.analysis import Analysis, Signal
+from pulse_sessions._text.figures import counted, money, short_id
 from pulse_sessions._text.quoting import quote
 
 if TYPE_CHECKING:
@@ -32,20 +33,6 @@ def card_text(analysis: Analysis, width: int = WIDTH) -> str:
     text = io.StringIO()
     _draw(analysis, Console(file=text, width=width, color_system=None, force_terminal=False, markup=False, emoji=False))
     return text.getvalue().rstrip()
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
-def money(dollars: float) -> str:
-    return f"${dollars:,.2f}" if dollars >= 0.01 or not dollars else f"${dollars:.4f}"
-
-
-def short_id(session_id: str) -> str:
-    """Enough of a long random id to pass to `--session`."""
-    is_random = len(session_id) > 20 and not session_id.removeprefix("agent-").strip("0123456789abcdef-")
-    return quote(session_id[:13] if is_random else session_id, 60)
 
 
 def _draw(analysis: Analysis, output: "Console") -> None:

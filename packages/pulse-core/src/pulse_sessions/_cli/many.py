@@ -11,9 +11,10 @@ import click
 
 from pulse_sessions._cli.app import app
 from pulse_sessions._cli.options import stacked
-from pulse_sessions._cli.output import console, notice
+from pulse_sessions._cli.output import console
 from pulse_sessions._engine.engine import Engine
 from pulse_sessions._model.analysis import TaskType
+from pulse_sessions._notice import notice
 
 if TYPE_CHECKING:
     from pulse_sessions._scan.filters import Filters

@@ -1,4 +1,4 @@
-"""Results go to stdout, notices to stderr."""
+"""Prints a command's result."""
 
 import json
 import os
@@ -10,15 +10,9 @@ from typing import TYPE_CHECKING
 import click
 
 from pulse_sessions._text.quoting import printable
-from pulse_sessions._text.secrets import redact
 
 if TYPE_CHECKING:
     from rich.console import Console
-
-
-def notice(text: str) -> None:
-    """One message on stderr, redacted and safe for a terminal."""
-    click.echo(f"pulse: {redact(printable(text))}", err=True)
 
 
 def print_json(value: object) -> None:

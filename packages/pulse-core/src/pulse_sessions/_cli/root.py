@@ -11,8 +11,8 @@ import click
 from pulse_sessions import __version__
 from pulse_sessions._cli import options
 from pulse_sessions._cli.app import App
-from pulse_sessions._cli.output import notice
 from pulse_sessions._errors import PulseError
+from pulse_sessions._notice import notice
 from pulse_sessions._plugins import extras
 from pulse_sessions._plugins.descriptors import resolve
 

@@ -9,11 +9,12 @@ import attrs
 from pulse_sessions._cli.app import app
 from pulse_sessions._cli.card import print_card
 from pulse_sessions._cli.options import ChosenSink, takes_stdout, write_sinks
-from pulse_sessions._cli.output import console, notice, print_json, print_prompt
+from pulse_sessions._cli.output import console, print_json, print_prompt
 from pulse_sessions._feedback.personal import personalised, try_to_remember, weights_note
 from pulse_sessions._model.analysis import Analysis
 from pulse_sessions._model.codec import analysis_to_json
 from pulse_sessions._model.session import Session
+from pulse_sessions._notice import notice
 from pulse_sessions._reading.formats import skipped_summary
 from pulse_sessions._reading.source import MALFORMED_LINE, Source
 from pulse_sessions._scan.finding import find_session

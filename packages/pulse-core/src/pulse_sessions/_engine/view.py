@@ -9,33 +9,10 @@ import attrs
 from pulse_sessions._engine.task_type import classify
 from pulse_sessions._model.analysis import TaskType
 from pulse_sessions._model.session import Message, Session, ToolCall, ToolKind
+from pulse_sessions._model.steps import Step, Turn
 from pulse_sessions._settings import Settings
 
 Derived = TypeVar("Derived")
-
-
-@attrs.frozen
-class Step:
-    """A tool call and its result."""
-
-    position: int
-    call: ToolCall
-    result: Message | None
-    result_position: int | None
-
-    @property
-    def failed(self) -> bool:
-        """It ran and failed. A refused, blocked or unanswered call did not."""
-        return self.result is not None and self.result.outcome == "failed"
-
-
-@attrs.frozen
-class Turn:
-    """A prompt or a reply."""
-
-    position: int
-    text: str
-    lowered: str
 
 
 class View:
@@ -60,7 +37,7 @@ class View:
 
     @functools.cached_property
     def task_type(self) -> TaskType:
-        return self._task_type or classify(self)
+        return self._task_type or classify(self.steps, self.prompts)
 
     @functools.cached_property
     def prompts(self) -> tuple[Turn, ...]:

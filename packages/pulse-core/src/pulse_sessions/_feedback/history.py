@@ -8,9 +8,9 @@ from datetime import datetime
 
 import attrs
 
-from pulse_sessions._cli.card import counted, short_id
 from pulse_sessions._engine.scoring import colour_of
 from pulse_sessions._store.schema import open_store, store_exists
+from pulse_sessions._text.figures import counted, short_id
 from pulse_sessions._text.quoting import quote
 
 TRENDS_SHOWN = 20

@@ -2,12 +2,12 @@
 
 import attrs
 
-from pulse_sessions._cli.output import notice
 from pulse_sessions._engine.engine import Engine
 from pulse_sessions._errors import PulseError
 from pulse_sessions._feedback.ratings import remember
 from pulse_sessions._feedback.weights import read_learned
 from pulse_sessions._model.analysis import Analysis
+from pulse_sessions._notice import notice
 
 
 def usable_weights() -> dict[str, float]:

@@ -153,3 +153,6 @@ class Command:
     help: str
     command: Code
     hidden: bool = False
+    """It runs, but `pulse --help` does not list it."""
+    group: str = "Other"
+    """Its heading in `pulse --help`. Any text starts a new section, after Pulse's own."""

@@ -7,9 +7,6 @@ from pathlib import Path
 
 import attrs
 
-from pulse_sessions._plugins.descriptors import Loader, resolve
-from pulse_sessions._plugins.registry import Registry
-
 # The `auth.json` files hold a harness's credentials, so they are not opened.
 _PASSED_NAMES = frozenset({".git", "node_modules", "__pycache__", ".venv", "auth.json", "mcp-auth.json"})
 _PASSED_FILE_ENDINGS = (".score.json", "-wal", "-shm", "-journal", ".tmp")
@@ -34,18 +31,6 @@ class Candidate:
     """Changes whenever the content may have."""
     named: bool
     """Given by the user, not met in a folder."""
-
-
-def default_places(registry: Registry) -> list[Path]:
-    """Where the installed loaders' harnesses keep their sessions."""
-    places: list[Path] = []
-    for name, loader in sorted(registry.loaders.items()):
-        try:
-            places += resolve(loader.discover)() if loader.discover else ()
-        except Exception as error:
-            plugin = registry.owners("pulse_loaders", Loader)[name]
-            registry.failures[plugin] = f"its {name} loader cannot discover: {error}"
-    return list(dict.fromkeys(places))
 
 
 def list_files(roots: Iterable[Path], problems: list[Problem], *, named: bool) -> list[Candidate]:

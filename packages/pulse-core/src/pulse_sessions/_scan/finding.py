@@ -9,8 +9,9 @@ from pulse_sessions._errors import PulseError
 from pulse_sessions._model.session import Session
 from pulse_sessions._plugins.registry import Registry
 from pulse_sessions._reading.formats import read_sessions
+from pulse_sessions._reading.places import default_places
 from pulse_sessions._reading.source import SQLITE_MARK, Source
-from pulse_sessions._scan.files import Candidate, default_places, list_files
+from pulse_sessions._scan.files import Candidate, list_files
 from pulse_sessions._scan.index import Index
 from pulse_sessions._store.schema import open_store, store_exists
 

@@ -13,9 +13,10 @@ from pulse_sessions._model.analysis import Analysis
 from pulse_sessions._model.session import Session
 from pulse_sessions._plugins.registry import Registry
 from pulse_sessions._reading.formats import named_loader, read_sessions
+from pulse_sessions._reading.places import default_places
 from pulse_sessions._reading.source import Source
 from pulse_sessions._scan.fanout import score_all
-from pulse_sessions._scan.files import Candidate, Problem, default_places, list_files
+from pulse_sessions._scan.files import Candidate, Problem, list_files
 from pulse_sessions._scan.filters import Filters
 from pulse_sessions._scan.index import Index
 from pulse_sessions._scan.result import Scan

@@ -10,12 +10,12 @@ import click
 from pulse_sessions import PulseError
 from pulse_sessions.cli import console, filter_options, json_option, notice, print_json
 from pulse_sessions.scanning import Filters
-from pulse_sessions.text import quote
+from pulse_sessions.text import counted, quote
 from rich.text import Text
 
 from pulse_sessions_lab.changes.sides import Side, SignalChange, read_side, runs_of, signal_changes
 from pulse_sessions_lab.corpus.reader import mixed_engines
-from pulse_sessions_lab.display import UNKNOWN, Cell, counted, figure, money, print_table, say, span
+from pulse_sessions_lab.display import UNKNOWN, Cell, figure, money, print_table, say, span
 from pulse_sessions_lab.options import PATH, seed_option
 from pulse_sessions_lab.stats.difference import TIE_POINTS, Difference, difference
 from pulse_sessions_lab.stats.resampling import Interval

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from typing import Literal
 
 import attrs
-from pulse_sessions.text import quote
+from pulse_sessions.text import counted, quote
 
 from pulse_sessions_lab.changes.sides import Side, SignalChange, runs_of, signal_changes
 from pulse_sessions_lab.corpus.reader import Member, mixed_engines
-from pulse_sessions_lab.display import counted, shown_path
+from pulse_sessions_lab.display import shown_path
 from pulse_sessions_lab.stats.difference import difference
 from pulse_sessions_lab.stats.resampling import Interval
 from pulse_sessions_lab.stats.summary import Summary, summarise

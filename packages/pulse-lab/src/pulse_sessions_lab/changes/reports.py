@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 from xml.etree import ElementTree
 
+from pulse_sessions.text import counted
 from rich.text import Text
 
 from pulse_sessions_lab.changes.judgement import GateResult, TaskResult
-from pulse_sessions_lab.display import UNKNOWN, counted, figure, print_table, say, span
+from pulse_sessions_lab.display import UNKNOWN, figure, print_table, say, span
 from pulse_sessions_lab.stats.summary import Summary
 
 _HEADINGS = ("Task", ">Baseline (n)", ">Candidate (n)", ">Delta", ">95% interval", "Result")

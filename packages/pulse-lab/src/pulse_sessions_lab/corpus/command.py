@@ -9,14 +9,14 @@ import click
 from pulse_sessions import PulseError
 from pulse_sessions.cli import filter_options, json_option, notice, print_json
 from pulse_sessions.scanning import Filters
-from pulse_sessions.text import quote
+from pulse_sessions.text import counted, quote
 
 from pulse_sessions_lab.corpus import weekly as week
 from pulse_sessions_lab.corpus.gym import build_gym
 from pulse_sessions_lab.corpus.reader import mixed_engines, read_corpus
-from pulse_sessions_lab.display import counted, figure, print_table, say, shown_path
+from pulse_sessions_lab.corpus.snapshot_commands import export, list_snapshots, select
+from pulse_sessions_lab.display import figure, print_table, say, shown_path
 from pulse_sessions_lab.options import PATH, refuse_harness_folder
-from pulse_sessions_lab.snapshots.commands import export, list_snapshots, select
 
 _WEEK_S = 7 * 86400
 

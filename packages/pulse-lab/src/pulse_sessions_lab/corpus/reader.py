@@ -10,11 +10,10 @@ import attrs
 from pulse_sessions import Analysis, PulseError, Session
 from pulse_sessions.cli import app, notice, scanned
 from pulse_sessions.scanning import Filters, sessions_of
-from pulse_sessions.text import quote
+from pulse_sessions.text import counted, quote
 
 from pulse_sessions_lab import documents
 from pulse_sessions_lab.corpus import sidecars
-from pulse_sessions_lab.display import counted
 from pulse_sessions_lab.snapshots.index import INDEX_NAME, superseded_files
 
 _PASSED_FOLDERS = frozenset({".git", "node_modules", "__pycache__", ".venv"})

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import attrs
 from pulse_sessions import Analysis
-from pulse_sessions.text import quote
+from pulse_sessions.text import counted, quote
 
 from pulse_sessions_lab.corpus.reader import Member, worst_first
-from pulse_sessions_lab.display import counted, figure, money, say, shown_path
+from pulse_sessions_lab.display import figure, money, say, shown_path
 from pulse_sessions_lab.stats.summary import mean, total
 
 

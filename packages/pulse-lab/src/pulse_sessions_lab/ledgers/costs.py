@@ -10,10 +10,10 @@ import click
 from pulse_sessions import PulseError
 from pulse_sessions.cli import filter_options, json_option, notice, print_json
 from pulse_sessions.scanning import Filters
-from pulse_sessions.text import quote
+from pulse_sessions.text import counted, quote
 
 from pulse_sessions_lab.corpus.reader import Member, read_members, with_roots
-from pulse_sessions_lab.display import counted, money, print_table
+from pulse_sessions_lab.display import money, print_table
 from pulse_sessions_lab.options import PATH, corpus_option
 from pulse_sessions_lab.spreadsheet import SESSION_ID_HEADINGS, read_table
 from pulse_sessions_lab.stats.summary import total

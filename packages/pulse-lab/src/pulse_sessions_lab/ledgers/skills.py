@@ -10,9 +10,10 @@ import attrs
 import click
 from pulse_sessions.cli import filter_options, json_option, notice, print_json
 from pulse_sessions.scanning import Filters
+from pulse_sessions.text import counted
 
 from pulse_sessions_lab.corpus.reader import Member, read_members
-from pulse_sessions_lab.display import counted, figure, money, print_table, say
+from pulse_sessions_lab.display import figure, money, print_table, say
 from pulse_sessions_lab.ledgers.skill_use import Load, has_skills, skill_loads
 from pulse_sessions_lab.options import corpus_option
 from pulse_sessions_lab.stats.summary import mean

@@ -11,9 +11,10 @@ import click
 from pulse_sessions import Analysis, PulseError
 from pulse_sessions.cli import filter_options, json_option, notice, print_json
 from pulse_sessions.scanning import Filters
+from pulse_sessions.text import counted
 
 from pulse_sessions_lab.corpus.reader import read_members, with_roots
-from pulse_sessions_lab.display import counted, print_table, say
+from pulse_sessions_lab.display import print_table, say
 from pulse_sessions_lab.options import PATH
 from pulse_sessions_lab.stats.summary import mean
 

@@ -7,10 +7,10 @@ import click
 from pulse_sessions import PulseError
 from pulse_sessions.cli import app, filter_options, json_option, notice, print_json
 from pulse_sessions.scanning import Filters
-from pulse_sessions.text import quote
+from pulse_sessions.text import counted, quote
 
 from pulse_sessions_lab.corpus.reader import read_members
-from pulse_sessions_lab.display import counted, say
+from pulse_sessions_lab.display import say
 from pulse_sessions_lab.options import PATH, corpus_option, refuse_harness_folder
 from pulse_sessions_lab.training.conversation import Row
 from pulse_sessions_lab.training.layouts import FORMATS, pair_row

@@ -12,10 +12,9 @@ from typing import IO, Any
 
 from pulse_sessions.cli import notice
 from pulse_sessions.storage import atomic_file, write_atomic
-from pulse_sessions.text import quote
+from pulse_sessions.text import counted, quote
 
 from pulse_sessions_lab import documents, redaction
-from pulse_sessions_lab.display import counted
 from pulse_sessions_lab.training import layouts
 from pulse_sessions_lab.training.conversation import Row
 from pulse_sessions_lab.training.mining import Yield

@@ -11,8 +11,8 @@ from pulse_sessions import Analysis, Engine, PulseError
 from pulse_sessions.cli import notice, scanned
 from pulse_sessions.loading import Source, as_mapping, as_name
 from pulse_sessions.scanning import sessions_of
+from pulse_sessions.text import counted
 
-from pulse_sessions_lab.display import counted
 from pulse_sessions_lab.validate.labels import IS_BAD, Label, label_of, read_label_table
 
 _MESSAGE_KEYS = ("messages", "conversations", "conversation")

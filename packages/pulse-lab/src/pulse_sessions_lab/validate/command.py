@@ -7,8 +7,9 @@ import attrs
 import click
 from pulse_sessions import PulseError
 from pulse_sessions.cli import app, json_option, print_json, task_type_option
+from pulse_sessions.text import counted
 
-from pulse_sessions_lab.display import UNKNOWN, counted, figure, print_table, say, span
+from pulse_sessions_lab.display import UNKNOWN, figure, print_table, say, span
 from pulse_sessions_lab.options import PATH, seed_option
 from pulse_sessions_lab.stats.ranking import Estimate
 from pulse_sessions_lab.validate import measures

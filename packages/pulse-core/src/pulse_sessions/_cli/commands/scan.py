@@ -13,19 +13,21 @@ import click
 
 from pulse_sessions._cli import options
 from pulse_sessions._cli.app import app
-from pulse_sessions._cli.card import counted, money, short_id
 from pulse_sessions._cli.many import filter_options, scanned
-from pulse_sessions._cli.output import console, notice, print_prompt
+from pulse_sessions._cli.output import console, print_prompt
 from pulse_sessions._engine.engine import Engine
 from pulse_sessions._errors import PulseError
 from pulse_sessions._feedback.personal import usable_weights
 from pulse_sessions._model.analysis import Analysis
 from pulse_sessions._model.codec import analysis_to_json
-from pulse_sessions._scan.files import Problem, default_places
+from pulse_sessions._notice import notice
+from pulse_sessions._reading.places import default_places
+from pulse_sessions._scan.files import Problem
 from pulse_sessions._scan.filters import Filters
 from pulse_sessions._scan.result import Scan, Totals
 from pulse_sessions._scan.scan import sessions_of
 from pulse_sessions._store.schema import store_path
+from pulse_sessions._text.figures import counted, money, short_id
 from pulse_sessions._text.quoting import quote
 
 

@@ -7,13 +7,14 @@ from typing import Any
 import click
 
 from pulse_sessions._cli.app import app
-from pulse_sessions._cli.card import MARKS, short_id
+from pulse_sessions._cli.card import MARKS
 from pulse_sessions._cli.options import json_option, session_options, task_type_option
 from pulse_sessions._cli.output import console, print_json
 from pulse_sessions._cli.single import pick
 from pulse_sessions._errors import PulseError
 from pulse_sessions._model.analysis import Analysis
 from pulse_sessions._model.session import Message, ToolCall
+from pulse_sessions._text.figures import short_id
 from pulse_sessions._text.quoting import printable, quote
 from pulse_sessions._text.secrets import redact
 

@@ -4,8 +4,9 @@ import attrs
 import click
 
 from pulse_sessions._cli.options import json_option
-from pulse_sessions._cli.output import notice, print_json
+from pulse_sessions._cli.output import print_json
 from pulse_sessions._feedback.history import TRENDS_SHOWN, history, mixed_rules, newest_first, trends_text
+from pulse_sessions._notice import notice
 
 
 @click.command()

@@ -4,12 +4,13 @@ import attrs
 import click
 
 from pulse_sessions._cli.app import app
-from pulse_sessions._cli.card import counted
 from pulse_sessions._cli.options import json_option
-from pulse_sessions._cli.output import notice, print_json
+from pulse_sessions._cli.output import print_json
 from pulse_sessions._feedback.history import table
 from pulse_sessions._feedback.learning import COLD_START_VOTES, MIN_SIGNAL_VOTES
 from pulse_sessions._feedback.weights import read_learned, reset_weights
+from pulse_sessions._notice import notice
+from pulse_sessions._text.figures import counted
 
 
 @click.command()

@@ -13,11 +13,11 @@ import click
 from pulse_sessions import PulseError, __version__
 from pulse_sessions.cli import app, filter_options, json_option, notice, print_json
 from pulse_sessions.scanning import Filters
-from pulse_sessions.text import quote, redact_session
+from pulse_sessions.text import counted, quote, redact_session
 
 from pulse_sessions_lab import documents
 from pulse_sessions_lab.corpus.reader import Member, read_corpus, read_members, with_sessions
-from pulse_sessions_lab.display import counted, print_table, say
+from pulse_sessions_lab.display import print_table, say
 from pulse_sessions_lab.options import PATH, refuse_harness_folder
 from pulse_sessions_lab.snapshots import selection
 from pulse_sessions_lab.snapshots.codec import write_snapshot
