@@ -128,7 +128,7 @@ def run_detector(detector: Detector, view: View) -> list[Signal]:
         return []
     for need in detector.needs:
         if not _has(need, view):
-            raise CannotLook(f"the source records no {need}")
+            raise CannotLook(f"the source records no {need.replace('_', ' ')}")
     findings = list(resolve(detector.detect)(view, **detector.thresholds) or ())
     return scoring.to_signals(detector, findings) if findings else []
 
@@ -136,7 +136,19 @@ def run_detector(detector: Detector, view: View) -> list[Signal]:
 def _has(need: Need, view: View) -> bool:
     if need == "timing":
         return any(message.timestamp or message.duration_ms is not None for message in view.session.messages)
-    return view.session.has_text if need == "text" else view.cost_usd is not None
+    if need == "cost":
+        return view.cost_usd is not None
+    return view.session.has_text if need == "text" else need not in _not_recorded(view.session)
+
+
+def _not_recorded(session: Session) -> tuple[str, ...]:
+    """What the session's format leaves out. Where there are no results, there are no exit codes either."""
+    recorded = {
+        "prompts": session.has_prompts,
+        "results": session.has_results,
+        "exit_codes": session.has_results and session.has_exit_codes,
+    }
+    return tuple(name for name, is_recorded in recorded.items() if not is_recorded)
 
 
 def _unscored(view: View, metrics: Metrics, report: EngineReport) -> Analysis:
@@ -166,4 +178,7 @@ def _unscored(view: View, metrics: Metrics, report: EngineReport) -> Analysis:
         skills=tuple(map(quote, session.skills)),
         tags=tuple(map(quote, session.tags)),
         details=session.details,
+        harness_version=session.harness_version and quote(session.harness_version, 40),
+        not_recorded=_not_recorded(session),
+        not_understood={quote(what, 100): count for what, count in session.not_understood.items()},
     )

@@ -125,3 +125,8 @@ class Analysis:
     tags: tuple[str, ...] = ()
     details: Mapping[str, Any] = attrs.field(factory=dict)
     """What a loader or a judge added. In JSON these are top-level keys."""
+    harness_version: str | None = None
+    not_recorded: tuple[str, ...] = ()
+    """Which of `prompts`, `results` and `exit_codes` the format leaves out."""
+    not_understood: Mapping[str, int] = attrs.field(factory=dict)
+    """The parts of the transcript that could not be read, with their counts."""

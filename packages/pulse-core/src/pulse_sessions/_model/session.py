@@ -107,3 +107,13 @@ class Session:
     tags: tuple[str, ...] = ()
     details: Mapping[str, Any] = attrs.field(factory=dict)
     """JSON values that become extra top-level keys of the analysis."""
+    has_prompts: bool = True
+    """False when the format leaves out what the user asked."""
+    has_results: bool = True
+    """False when the format keeps tool calls but not their results, so a call without one is normal."""
+    has_exit_codes: bool = True
+    """False when the format keeps a command's output but not whether it failed."""
+    harness_version: str | None = None
+    """The version of the program that wrote the session, where it is recorded."""
+    not_understood: Mapping[str, int] = attrs.field(factory=dict)
+    """The parts that could not be read, with their counts. Pulse fills it in from the loader's `Source.skip` calls."""

@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 Code = str | Callable[..., Any]
 """A callable, or `"module:attribute"` naming one."""
 
-Need = Literal["text", "timing", "cost"]
+Need = Literal["text", "timing", "cost", "prompts", "results", "exit_codes"]
+"""Something that a detector relies on and some formats do not record. Without it the detector is skipped."""
 
 
 def resolve(code: Code) -> Any:
@@ -101,6 +102,14 @@ class Loader:
     """`ratings(path: Path, session_id: str) -> Iterable[str]`: the verdicts, such as `useful`, that the file holds.
 
     They stand like Pulse's own, but cast no votes. It is asked about sessions whose `harness` is this loader's name.
+    """
+    priority: int = 0
+    """Loaders are asked highest first, then in the order of registration. Raise it for a variant of another format."""
+    companions: Code | None = None
+    """`companions(path: str) -> Iterable[str]`: the other files that `load` reads along with this one, existing or not.
+
+    A scan reads the file again when one of them changes, and does not take them for transcripts of their own. A folder
+    stands for the files directly in it. It is asked about every file of a scan, so it should decide by the name alone.
     """
 
 

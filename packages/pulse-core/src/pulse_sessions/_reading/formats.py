@@ -15,6 +15,7 @@ from pulse_sessions._reading.source import SQLITE_MARK, Source
 
 RUNNING_WINDOW_S = 600
 """A session that was active this recently may still be running."""
+_KINDS_KEPT = 20
 
 
 class NotATranscript(PulseError):
@@ -56,9 +57,11 @@ def read_sessions(source: Source, registry: Registry, format: str | None = None)
         loader = named_loader(format, registry) if format else recognise(source, registry)
         try:
             uses: Counter[str] = Counter()
+            skipped_earlier: Counter[str] = Counter()
             for session in resolve(loader.load)(source):
                 uses[session.id] += 1
-                yield _complete(session, source, uses[session.id])
+                skipped, skipped_earlier = source.skipped - skipped_earlier, source.skipped.copy()
+                yield _complete(session, source, uses[session.id], skipped)
             if not uses and source.skipped and not source.session_prefix:
                 raise PulseError(f"no session could be read; {skipped_summary(source)}")
         except (PulseError, OSError):
@@ -76,7 +79,7 @@ def skipped_summary(source: Source) -> str | None:
 
 
 def _first_match(loaders: list[Loader], head: bytes, registry: Registry) -> Loader | None:
-    for loader in loaders:
+    for loader in sorted(loaders, key=lambda loader: -loader.priority):
         try:
             if resolve(loader.sniff)(head):
                 return loader
@@ -86,7 +89,7 @@ def _first_match(loaders: list[Loader], head: bytes, registry: Registry) -> Load
     return None
 
 
-def _complete(session: Session, source: Source, use_of_id: int) -> Session:
+def _complete(session: Session, source: Source, use_of_id: int, skipped: Counter[str]) -> Session:
     """Fills in what every loader would otherwise work out for itself."""
     times = [message.timestamp for message in session.messages if message.timestamp]
     ended_at = session.ended_at or max(times, default=None)
@@ -97,4 +100,5 @@ def _complete(session: Session, source: Source, use_of_id: int) -> Session:
         started_at=session.started_at or min(times, default=None),
         ended_at=ended_at,
         running=session.running or (ended_at is not None and abs(time.time() - ended_at) < RUNNING_WINDOW_S),
+        not_understood=dict((skipped + Counter(session.not_understood)).most_common(_KINDS_KEPT)),
     )

@@ -2,10 +2,13 @@
 
 import os
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 import attrs
+
+from pulse_sessions._plugins.descriptors import Loader, resolve
+from pulse_sessions._plugins.registry import Registry
 
 # The `auth.json` files hold a harness's credentials, so they are not opened.
 _PASSED_NAMES = frozenset({".git", "node_modules", "__pycache__", ".venv", "auth.json", "mcp-auth.json"})
@@ -41,6 +44,49 @@ def list_files(roots: Iterable[Path], problems: list[Problem], *, named: bool) -
             identity = (status.st_dev, status.st_ino) if status.st_ino else path
             found.setdefault(identity, _candidate(path, status, named and not root.is_dir()))
     return sorted(found.values(), key=lambda candidate: candidate.path)
+
+
+def with_companions(files: list[Candidate], registry: Registry) -> list[Candidate]:
+    """Adds each file's companions to its stamp, and drops them from the list unless the user named them."""
+    companions: dict[str, list[str]] = {}
+    for name, loader in registry.loaders.items():
+        if loader.companions is None:
+            continue
+        try:
+            find = resolve(loader.companions)
+            for file in files:
+                for path in find(file.path):
+                    companions.setdefault(file.path, []).append(os.fspath(path))
+        except Exception as error:
+            plugin = registry.owners("pulse_loaders", Loader)[name]
+            registry.failures[plugin] = f"its {name} loader cannot list companion files: {error}"
+    stamped: list[Candidate] = []
+    absorbed: set[str] = set()
+    for file in files:
+        found = {path: status for each in companions.get(file.path, ()) for path, status in _statuses(each)}
+        found.pop(file.path, None)
+        absorbed.update(found)
+        stamped.append(_stamped_with(file, found.values()) if found else file)
+    return [file for file in stamped if file.named or file.path not in absorbed]
+
+
+def _statuses(path: str) -> list[tuple[str, os.stat_result]]:
+    """The status of a file, or of each file directly in a folder. Empty if there is nothing to read."""
+    try:
+        status = os.stat(path)  # noqa: PTH116
+        if not stat.S_ISDIR(status.st_mode):
+            return [(path, status)]
+        with os.scandir(path) as entries:
+            return [(entry.path, entry.stat()) for entry in entries if entry.is_file()]
+    except (OSError, ValueError):
+        return []
+
+
+def _stamped_with(file: Candidate, companions: Collection[os.stat_result]) -> Candidate:
+    size = sum(status.st_size for status in companions)
+    changed = sum(status.st_mtime_ns + status.st_ctime_ns for status in companions)
+    modified = max(file.modified, *(status.st_mtime for status in companions))
+    return attrs.evolve(file, modified=modified, stamp=f"{file.stamp} {len(companions)}:{size}:{changed}")
 
 
 def _walk(root: str, problems: list[Problem], named: bool) -> Iterator[tuple[str, os.stat_result]]:

@@ -16,7 +16,7 @@ from pulse_sessions._reading.formats import named_loader, read_sessions
 from pulse_sessions._reading.places import default_places
 from pulse_sessions._reading.source import Source
 from pulse_sessions._scan.fanout import score_all
-from pulse_sessions._scan.files import Candidate, Problem, list_files
+from pulse_sessions._scan.files import Candidate, Problem, list_files, with_companions
 from pulse_sessions._scan.filters import Filters
 from pulse_sessions._scan.index import Index
 from pulse_sessions._scan.result import Scan
@@ -51,7 +51,8 @@ def scan(
     job = make_job(unweighted, format)
     problems: list[Problem] = []
     roots = [Path(path) for path in paths] or default_places(engine.registry)
-    files = {file.path: file for file in list_files(roots, problems, named=bool(paths))}
+    listed = list_files(roots, problems, named=bool(paths))
+    files = {file.path: file for file in with_companions(listed, engine.registry)}
     stamps = {path: f"{job.key} {file.stamp}" for path, file in files.items()}
     failures: dict[str, str] = {}
 
