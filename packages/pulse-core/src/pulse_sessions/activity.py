@@ -3,7 +3,7 @@
 from pulse_sessions._activity.actions import Action, actions, edits
 from pulse_sessions._activity.checks import Check, check_outcome, checks
 from pulse_sessions._activity.command import ShellCommand
-from pulse_sessions._activity.edits import Edit
+from pulse_sessions._activity.edits import Edit, is_code
 from pulse_sessions._activity.shell import parse_shell
 from pulse_sessions._engine.view import View
 from pulse_sessions._model.steps import Step
@@ -18,6 +18,7 @@ __all__ = [
     "check_outcome",
     "checks",
     "edits",
+    "is_code",
     "parse_shell",
 ]
 

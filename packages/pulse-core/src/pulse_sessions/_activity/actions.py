@@ -21,7 +21,8 @@ _CHECKS: tuple[CheckKind, ...] = ("test", "build", "lint")
 _HARMLESS: frozenset[Purpose] = frozenset(("read", "search", "look", "wait", "idle"))
 _NO_MATCH = ("no match", "no files found", "no results")
 _UNREADABLE = ("no such file", "not exist", "not found", "permission denied", "exceeds", "too large")
-_STILL_RUNNING = ("Process running with session", "Command running in background")
+_STILL_RUNNING = ("Process running with session", "Command running in background", "Script running with cell")
+_CANCELLED = ("<tool_use_error>Sibling tool call errored", "<tool_use_error>Cancelled: parallel tool call")
 
 
 @attrs.frozen(eq=False)
@@ -59,10 +60,16 @@ class Action:
         return self.step.result is not None and self.step.result.outcome == "ok" and not self.failed
 
     @property
+    def stopped(self) -> bool:
+        """It never ran: the user refused it, the harness blocked it, or a failed parallel call cancelled it."""
+        result = self.step.result
+        return result is not None and (result.outcome in ("refused", "blocked") or result.text.startswith(_CANCELLED))
+
+    @property
     def took_effect(self) -> bool:
         """Whether its changes were made, as far as is known. In `sed -i … && pytest`, they are, even if it fails."""
         result = self.step.result
-        return result is None or result.outcome == "ok" or (result.outcome == "failed" and len(self.commands) > 1)
+        return result is None or result.outcome == "ok" or (len(self.commands) > 1 and not self.stopped)
 
     @property
     def pending(self) -> bool:
@@ -150,7 +157,7 @@ def _interpret(step: Step, turn: int) -> Action:
 
 def _really_failed(action: Action) -> bool:
     result = action.step.result
-    if result is None or result.outcome in ("refused", "blocked"):
+    if result is None or action.stopped:
         return False
     if action.check in ("test", "build"):
         if outputs.failure_line(action.output):
@@ -158,7 +165,7 @@ def _really_failed(action: Action) -> bool:
         # The exit code of `pytest | grep FAIL` is grep's.
         last = action.commands[-1].purpose if action.commands else action.check
         others_ran = len(action.purposes - {"idle"}) > 1
-        return action.step.failed and last != "search" and not (others_ran and outputs.reports_success(action.output))
+        return action.step.failed and last != "search" and not (others_ran and outputs.success_line(action.output))
     if not action.step.failed:
         # A pipe, or a source without exit codes, leaves only the output to go by.
         acts = not action.purposes.isdisjoint(("run", "manage")) and action.purposes.isdisjoint(("search", "look"))

@@ -21,6 +21,15 @@ _NEW_KEYS = (
 _CONTENT_KEYS = ("content", "file_text", "contents", "text", "CodeContent")
 _PATCH_KEYS = ("input", "patch", "patchText", "diff", "command", "cmd")
 
+_NOT_CODE = (
+    *(".md", ".mdx", ".rst", ".txt", ".adoc", ".tex", ".org", ".log", ".patch", ".diff", ".out", ".example", "ignore"),
+    *(".png", ".jpg", ".svg", ".gif", ".pdf"),
+)
+_NOT_CODE_NAMES = ("readme", "license", "licence", "changelog", "authors", "notice", "codeowners", "version")
+_NOT_CODE_FOLDERS = ("/.github/", "/docs/", "/.git/", "/.claude/", "/.codex/", "/.cursor/", "/.vscode/", "/.idea/")
+_INERT_OPENINGS = ("# ", "//", "/*", "* ", "*/", "-- ", '"""', "<!--", '"version":', "version = ", "__version__")
+_FORMATTING = str.maketrans("'", '"', ",;")
+
 How = Literal["replace", "write", "create", "delete"]
 _HEADERS: dict[str, How] = {"*** Update File": "replace", "*** Add File": "create", "*** Delete File": "delete"}
 
@@ -39,6 +48,33 @@ class Edit:
     """The text that was put in."""
     position: int = attrs.field(default=0, eq=False)
     """The message that holds the call."""
+
+    @property
+    def changes_code(self) -> bool:
+        """Whether it can change what tests or a build do. A change to prose, comments or layout alone cannot."""
+        if not self.path or not is_code(self.path):
+            return False
+        if self.how != "replace" or not (self.old or self.new):
+            return True
+        keeps_indent = self.path.endswith((".py", ".yml", ".yaml"))
+        return _without_layout(self.old, keeps_indent) != _without_layout(self.new, keeps_indent)
+
+
+def is_code(path: str) -> bool:
+    """Whether a file, going by its path, is one that tests or a build may depend on."""
+    lowered = "/" + path.lower().replace("\\", "/")
+    if lowered.endswith(("requirements.txt", "cmakelists.txt")):
+        return True
+    aside = lowered.rpartition("/")[2] in _NOT_CODE_NAMES or any(folder in lowered for folder in _NOT_CODE_FOLDERS)
+    return not (aside or lowered.endswith(_NOT_CODE))
+
+
+def _without_layout(code: str, keeps_indent: bool) -> str:
+    """The code without comment lines, version numbers and what a formatter may change."""
+    lines = [line for line in code.split("\n") if line.strip() and not line.lstrip().startswith(_INERT_OPENINGS)]
+    if keeps_indent:
+        return "\n".join(line.rstrip() for line in lines)
+    return "".join("".join(lines).split()).translate(_FORMATTING)
 
 
 def text_argument(arguments: Mapping[str, Any], keys: tuple[str, ...]) -> str:

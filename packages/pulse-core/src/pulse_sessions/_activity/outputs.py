@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from pulse_sessions._text.cutting import edges, head
 
 _READ = 1500
-_COLOUR = r"\x1b\[[0-9;]{0,20}m"
-_RED_MARKS = ("fail", "error", "not ok", "panic", "***")
+_LONGEST_SUMMARY = 200
+_COLOUR = r"\x1b\[[0-9;]{0,20}[A-Za-z]"
+_RED_MARKS = ("fail", "error", "not ok", "panic", "***", ".go:")
 _RED = (
     r"(?m)(?<![\w.])[1-9]\d{0,6} (?:(?:tests?|specs?|examples?) )?(?:failed|failing|failures?|fail$)"
     r"(?! (?!out)[a-z]{3}|[=:] ?\d)"
@@ -15,13 +16,18 @@ _RED = (
     r"|(?<!expected )\b(?:[Ff]ailures|Failed|Errors|errors)[:=] {0,9}[1-9]|\bfailed=[1-9]|^[#ℹ] fail [1-9]"
     r"|^ {0,4}(?:FAIL(?:ED|URES!)?\b|--- FAIL|not ok \d|Failed!|error(?:\[E\d+\]|: could not compile))"
     r"|BUILD FAIL|Build FAILED|[Bb]uild failed|TEST FAILED|result: FAILED|Failed to compile|error (?:TS|CS)\d"
-    r"|^g?make(?:\[\d+\])?: \*\*\*|Some tests failed|\d: (?:fatal )?error: "
+    r"|^g?make(?:\[\d+\])?: \*\*\*|Some tests failed|\d: (?:fatal )?error: |^\(fail\) |\.{3}Failed$"
+    r"|^[\w./-]+\.go:\d+:\d+: "
 )
 _GREEN_MARKS = ("pass", "failures", "ok", "build succe")
 _GREEN = (
-    r"(?m)(?<![\w.])[1-9]\d{0,6} (?:tests? )?(?:passed|passing|pass$)|\b0 failures|Failures: 0|^OK\b|^ok\s|^PASS\b"
-    r"|result: ok|BUILD SUCCESS|Build succeeded|Passed!|[Aa]ll tests passed"
+    r"(?m)(?<![\w.])[1-9]\d{0,6} (?:tests? )?(?:passed|passing|pass$)|\b0 failures|Failures: 0|^OK(?: \(|\s*$)|^PASS\b"
+    r"|^ok\s+(?:\d+(?: |$)|\S+\s+(?:[\d.]+s|\(cached\)))"
+    r"|result: ok|BUILD SUCCESS|Build succeeded|Passed!|[Aa]ll tests passed|\.{3}Passed$|^[#ℹ] fail 0"
 )
+_LOG_LINE = r"(?:^|[\s\[|])(?:LOG|INFO|DEBUG|TRACE|WARN|WARNING)[\s\]:|]|\blevel[\"=]|\d\d:\d\d:\d\d.{0,20}\bERROR\b"
+"""What the code under test logs, as in `INFO batch done, 3 failed`, is not the runner's verdict."""
+_TALLY = r"(?<![\w.])\d{1,7} (?:tests? )?(?:passed|passing|pass$)"
 _ERROR_LINE = r"(?i)error|fail|fatal|denied|cannot|can't|could not|couldn't|not found|no such|invalid|unable|\bno \w"
 _MISSING_RUNNER = (
     "command not found",
@@ -52,13 +58,29 @@ def without_header(text: str) -> str:
 
 
 def readable(output: str) -> str:
+    """The start and the end of an output, without colour codes."""
     text = edges(output, _READ)
     return re.sub(_COLOUR, "", text) if "\x1b" in text else text
 
 
 def failure_line(output: str) -> str | None:
     """The last line in which a test runner or compiler reports failure."""
-    return next((line for line in _lines(output, _RED_MARKS, _RED) if not line.startswith(("✓", "✔", "ok "))), None)
+    for line in _lines(output, _RED_MARKS, _RED):
+        is_build_tool = line.startswith(("[INFO] BUILD", "[INFO] Tests run", "[WARNING] Tests run"))
+        if line.startswith(("✓", "✔", "ok ", "(pass)", "PASS")) or (re.search(_LOG_LINE, line) and not is_build_tool):
+            continue
+        # A runner ends with its tally, so a bare count of failures before a clean tally was printed by a test.
+        if re.search(r"[Ff]ailed[:=]|rrors[:=]", line) and re.search(
+            _TALLY, readable(output).rpartition(line)[2], re.M
+        ):
+            continue
+        return line
+    return None
+
+
+def success_line(output: str) -> str | None:
+    """The last line in which a test runner or build tool reports that something passed."""
+    return next((line for line in _lines(output, _GREEN_MARKS, _GREEN) if len(line) <= _LONGEST_SUMMARY), None)
 
 
 def reads_as_fatal(output: str) -> bool:
@@ -77,12 +99,8 @@ def never_started(output: str) -> bool:
     return any(mark in opening for mark in _MISSING_RUNNER) and "error: no module" not in opening
 
 
-def reports_success(output: str) -> bool:
-    return next(_lines(output, _GREEN_MARKS, _GREEN), None) is not None
-
-
 def _lines(output: str, marks: tuple[str, ...], pattern: str) -> Iterator[str]:
-    """The lines that match, last first. The marks spare most lines the pattern."""
+    """The lines that match, last first. Only lines that hold one of the marks are searched, which is faster."""
     text = readable(output)
     lowered = text.lower()
     if present := [mark for mark in marks if mark in lowered]:

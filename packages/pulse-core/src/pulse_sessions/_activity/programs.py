@@ -19,9 +19,10 @@ _PROGRAMS: dict[Purpose, str] = {
     "test": "pytest py.test unittest nose2 nosetests tox nox jest vitest mocha ava karma jasmine tap rspec minitest "
     "phpunit pest ctest gotestsum ginkgo bats prove busted behave cucumber invoke-pester doctest trial cypress",
     "build": "tsc tsgo vue-tsc mypy pyright gcc g++ cc c++ clang clang++ javac kotlinc rustc swiftc ghc msbuild ninja "
-    "webpack rollup esbuild py_compile compileall build sphinx-build pdflatex latexmk",
+    "webpack rollup esbuild py_compile compileall build sphinx-build pdflatex latexmk svelte-check "
+    "basedpyright pyrefly ty",
     "lint": "ruff eslint flake8 pylint biome prettier black isort gofmt rustfmt rubocop golangci-lint shellcheck "
-    "pre-commit stylelint",
+    "pre-commit stylelint oxlint ktlint swiftlint staticcheck markdownlint actionlint hadolint yamllint prek",
     "read": "cat head tail less more nl bat sed awk jq yq get-content gc xxd od strings",
     "search": "grep egrep fgrep rg ag ack find fd ls tree dir which whereis type command locate test [ [[ diff cmp "
     "pgrep lsof stat file select-string findstr get-childitem test-path",
@@ -36,7 +37,8 @@ _PURPOSES = {name: purpose for purpose, names in _PROGRAMS.items() for name in n
 _TASK_RUNNERS = _names(
     "npm pnpm yarn bun deno make gmake just task rake cargo go dotnet mvn mvnw gradle gradlew sbt mix swift zig bazel "
     "bazelisk composer flutter dart stack cabal lein rails nx turbo ng vite next xcodebuild cmake meson playwright "
-    "forge hardhat dune mage docker docker-compose uv poetry hatch react-scripts django django-admin"
+    "forge hardhat dune mage docker docker-compose uv poetry hatch react-scripts django django-admin "
+    "mise moon pants buck2 vp astro"
 )
 _INTERPRETERS = _names("python py node ruby php perl bash sh zsh tsx ts-node rscript julia")
 _TEST_TASKS = _names("test tests t spec specs e2e nextest verify ci coverage cov vitest jest pytest --test runtests")
@@ -65,6 +67,8 @@ def purpose_of(command: "ShellCommand") -> Purpose:
     if program in ("gh", "glab"):
         return "run" if {"run", "checks", "ci", "api", "view"} & set(command.operands[:2]) else "manage"
     if program in _TASK_RUNNERS:
+        return _task(command)
+    if program == "node" and "--run" in command.arguments:
         return _task(command)
     if program in _INTERPRETERS and command.arguments[:1] not in (("-c",), ("-e",), ("-",)):
         names = [word.rpartition("/")[2] for word in command.operands[:2]]
@@ -103,6 +107,8 @@ def _task(command: "ShellCommand") -> Purpose:
         return "manage"
     if first in _LOOKING_TASKS:
         return "look"
+    if program.startswith("docker") and first not in ("build", "buildx", "run"):
+        return "run"
     tasks = {
         part for word in words if "/" not in word for part in (word, *word.replace("-", ":").strip(":").split(":")[:2])
     }
@@ -115,6 +121,9 @@ def _task(command: "ShellCommand") -> Purpose:
         return "test"
     if tasks & _BUILD_TASKS or (program, first) in (("cargo", "check"), ("make", ""), ("xcodebuild", "")):
         return "build"
+    # `pnpm biome check` and `yarn mypy` run a program of the project's.
+    if (purpose := _PURPOSES.get(first)) in ("test", "build", "lint"):
+        return purpose or "run"
     return "lint" if "lint" in tasks else "run"
 
 

@@ -21,11 +21,14 @@ _KEYWORDS = frozenset(("if", "then", "else", "elif", "do", "while", "until", "!"
 # Each wrapper with those of its options that take a value.
 _WRAPPERS = {
     **dict.fromkeys(("time", "nohup", "command", "exec", "stdbuf", "bunx", "pnpx", "xvfb-run", "setsid"), ()),
+    **dict.fromkeys(("corepack", "caffeinate", "unbuffer", "chronic", "gtime", "winpty"), ()),
+    "dotenv": ("-e", "-f", "-v", "-c"),
+    "rtk": (),
     "sudo": ("-u", "-g"),
     "env": ("-u", "-C"),
     "cross-env": (),
     "nice": ("-n",),
-    "timeout": ("-s", "-k"),
+    **dict.fromkeys(("timeout", "gtimeout"), ("-s", "-k")),
     "xargs": ("-n", "-I", "-P", "-d"),
     "npx": ("-p", "--package"),
     "uvx": ("--with", "--from", "-p", "--python"),
@@ -34,10 +37,15 @@ _RUNNERS = frozenset(
     (
         *(f"{tool} run" for tool in ("uv", "poetry", "pipenv", "pdm", "hatch", "rye", "conda", "pixi", "coverage")),
         *(f"{tool} exec" for tool in ("bundle", "pnpm", "npm", "yarn", "mise", "docker", "podman", "kubectl")),
+        *(f"{tool} run" for tool in ("op", "doppler", "infisical", "dotenvx", "devbox", "micromamba", "mamba")),
+        "pnpm dlx",
+        "yarn dlx",
+        "bun x",
         "docker-compose exec",
         "docker-compose run",
     )
 )
+_RTK_MODES = ("proxy", "test", "lint", "err", "summary")
 _RUNNER_OPTIONS = (
     *("--with", "--python", "-p", "--extra", "--group", "--package", "--project", "--directory"),
     *("-n", "-e", "-u", "-w", "-c"),
@@ -152,11 +160,15 @@ def _wrapped(program: str, words: list[str]) -> list[str] | None:
         return words[1:]
     if program in _WRAPPERS and words[1:2] != ["-v"]:
         rest = _after_options(words[1:], _WRAPPERS[program])
-        return rest[1:] if program == "timeout" else rest
+        # `timeout` takes a duration first. `rtk`, which shortens output, may take the kind of output to expect.
+        takes_one = program.endswith("timeout") or (program == "rtk" and len(rest) > 1 and rest[0] in _RTK_MODES)
+        return rest[1:] if takes_one else rest
     if len(words) < 3:
         return None
     if program in ("python", "py") and "-m" in words[1:4]:
         return words[words.index("-m") + 1 :]
+    if program == "nix" and (flag := next((word for word in words if word in ("-c", "--command")), None)):
+        return words[words.index(flag) + 1 :]
     if program == "docker" and words[1] == "compose":
         return ["docker-compose", *words[2:]]
     if f"{program} {words[1]}" in _RUNNERS:
@@ -178,6 +190,8 @@ def _script(program: str, words: list[str], stdin: str) -> str:
         return " ".join(words[1:])
     if program == "ssh":
         return " ".join(_after_options(words[1:], ("-i", "-p", "-o", "-l", "-J", "-F"))[1:]) or stdin
+    if program == "nix-shell" and "--run" in words[:-1]:
+        return words[words.index("--run") + 1]
     if program not in _SHELLS:
         return ""
     for at, word in enumerate(words[1:-1], 1):

@@ -3,8 +3,6 @@
 import re
 
 _PROSE = (".md", ".mdx", ".rst", ".txt", ".adoc", ".tex", ".org")
-_NOT_CODE = (*_PROSE, ".log", ".png", ".jpg", ".svg", ".gif", ".pdf", ".patch", ".diff", ".out", ".example", "ignore")
-_NOT_CODE_NAMES = ("readme", "license", "licence", "changelog", "authors", "notice", "codeowners", "version")
 _TEMPORARY = ("/tmp/", "/var/tmp/", "/private/tmp/", "/var/folders/", "/dev/", "$tmp", "${tmp", "$env:temp", "%temp%")
 _SCRATCH = r"(?:^|/)(?:repro(?:duce|duction|ducer)?|scratch|playground)(?:[/._-]|$)"
 _TEST_PATH = r"(?:^|/)(?:tests?|specs?|__tests__|e2e)/|(?:^|/)(?:test_|tests?\.|conftest)|[._-](?:tests?|spec)\.\w+$"
@@ -28,15 +26,6 @@ def is_temporary(path: str, project: str | None = None) -> bool:
 def is_scratch(path: str) -> bool:
     """Whether it is there to try things out."""
     return is_temporary(path) or re.search(_SCRATCH, path[-300:].lower()) is not None
-
-
-def is_code(path: str) -> bool:
-    """Whether a change to it can change what the tests or the build do."""
-    lowered = path.lower()
-    if lowered.endswith(("requirements.txt", "cmakelists.txt")):
-        return True
-    aside = name_of(lowered) in _NOT_CODE_NAMES or ".github/" in lowered or "/docs/" in f"/{lowered}"
-    return not (aside or lowered.endswith(_NOT_CODE))
 
 
 def is_test(path: str) -> bool:

@@ -4,9 +4,9 @@ import bisect
 from collections.abc import Iterator
 
 from pulse_sessions import Finding, View
-from pulse_sessions.activity import Action, Edit, actions, check_outcome
+from pulse_sessions.activity import Action, Edit, actions, check_outcome, is_code
 
-from pulse_sessions_signals.common.paths import is_code, is_temporary, is_test, name_of
+from pulse_sessions_signals.common.paths import is_temporary, is_test, name_of
 from pulse_sessions_signals.language.lexicon import Lexicon, lexicon
 from pulse_sessions_signals.language.speech import Said, prompts, replies
 from pulse_sessions_signals.language.words import Words, is_unspaced

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from pulse_sessions import Finding, View
-from pulse_sessions.activity import Action, actions, check_outcome
+from pulse_sessions.activity import Action, actions, check_outcome, is_code
 from pulse_sessions.text import head
 
 from pulse_sessions_signals.common.failures import DISK, NETWORK, PERMISSIONS, RATE_LIMIT, Failure, failures
-from pulse_sessions_signals.common.paths import is_code, is_test
+from pulse_sessions_signals.common.paths import is_test
 from pulse_sessions_signals.common.wording import call_and_error, counted, positions, times
 from pulse_sessions_signals.language.lexicon import lexicon
 from pulse_sessions_signals.language.speech import closing_reply, prompts, replies

@@ -6,12 +6,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from pulse_sessions import Finding, View
-from pulse_sessions.activity import Action, actions
+from pulse_sessions.activity import Action, actions, is_code
 from pulse_sessions.text import head
 
 from pulse_sessions_signals.common.consent import wants_repeats
 from pulse_sessions_signals.common.failures import failures
-from pulse_sessions_signals.common.paths import is_code, is_scratch, is_temporary, name_of
+from pulse_sessions_signals.common.paths import is_scratch, is_temporary, name_of
 from pulse_sessions_signals.common.wording import call_and_error, counted, positions, times
 from pulse_sessions_signals.language.words import Words, overlap
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from pulse_sessions import Finding, View
-from pulse_sessions.activity import Action, Edit, actions
+from pulse_sessions.activity import Action, Edit, actions, is_code
 
-from pulse_sessions_signals.common.paths import is_code, name_of
+from pulse_sessions_signals.common.paths import name_of
 from pulse_sessions_signals.common.wording import counted, positions
 
 _MAX_SUSPECTS = 40

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import attrs
 from pulse_sessions import Finding, View
-from pulse_sessions.activity import Action, Edit, actions
+from pulse_sessions.activity import Action, Edit, actions, is_code
 from pulse_sessions.text import head
 
 from pulse_sessions_signals.common.consent import asking_for, instructions
-from pulse_sessions_signals.common.paths import is_code, is_temporary, is_test, name_of
+from pulse_sessions_signals.common.paths import is_temporary, is_test, name_of
 from pulse_sessions_signals.language.lexicon import lexicon
 from pulse_sessions_signals.language.words import Words
 
