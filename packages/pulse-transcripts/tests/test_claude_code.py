@@ -194,3 +194,64 @@ def test_pulse_prefers_the_current_project_and_takes_a_prefix(pulse, home):
 def test_a_chat_about_its_records_is_still_a_chat():
     call = {"function": {"name": "save", "arguments": {"parentUuid": "a", "type": "event_msg", "payload": {}}}}
     assert read({"role": "assistant", "tool_calls": [call]})[0].harness == "chat"
+
+
+def queue(operation, content=None):
+    return {"type": "queue-operation", "operation": operation, "content": content}
+
+
+def test_the_queue_alone_can_record_a_prompt():
+    (session,) = read(
+        *(prompt("a", None, "do a"), reply("b", "a", use("x"))),
+        *(queue("enqueue", "taken back"), queue("popAll"), queue("enqueue", '{"task_id":"1"}')),
+        *(queue("enqueue", "/compact"), queue("enqueue", "not that file"), queue("remove"), queue("remove")),
+        *(result("c", "b", "x"), reply("d", "c", "ok")),
+        *(queue("dequeue"), queue("enqueue", "now b"), queue("dequeue"), prompt("e", "d", "now b")),
+    )
+    assert typed(session) == ["do a", "not that file", "now b"]
+
+
+@pytest.mark.parametrize("kind", ["peer", "channel", "coordinator", "auto-continuation", "added-next-year"])
+def test_only_a_person_takes_a_turn(kind):
+    attachment = {"type": "queued_command", "commandMode": "prompt", "prompt": "stop", "origin": {"kind": kind}}
+    (session,) = read(
+        prompt("a", None, "go", origin={"kind": "human"}),
+        prompt("b", "a", "That is wrong.", origin={"kind": kind}),
+        prompt("c", "b", "Another Claude session sent a message:\nWrong again."),
+        *(queue("enqueue", "stop"), queue("remove")),
+        {"parentUuid": "c", "uuid": "d", "type": "attachment", "attachment": attachment},
+    )
+    assert typed(session) == ["go"]
+
+
+def test_an_orchestrators_wrapper_follows_the_prompt_as_a_system_message():
+    (session,) = read(prompt("a", None, "<system_instruction>\nRename the branch.\n</system_instruction>\n\nadd tax"))
+    assert [(m.role, m.text) for m in session.messages] == [("user", "add tax"), ("system", "Rename the branch.")]
+
+
+def test_a_comment_on_an_allowed_call_is_the_users():
+    answer = result("b", "a", "x", "built")
+    answer["message"]["content"].append({"type": "text", "text": "and lint it too"})
+    (session,) = read(reply("a", None, use("x")), answer)
+    assert [(m.role, m.user_words) for m in session.messages] == [("assistant", ""), ("tool", "and lint it too")]
+
+
+def persisted(path):
+    preview = f"<persisted-output>\nOutput too large (90KB). Full output saved to: {path}\n\nPreview (first 2KB):\nrow"
+    return read(reply("a", None, use("x")), result("b", "a", "x", preview))[0].messages[1].text
+
+
+def test_a_persisted_result_is_read_from_the_sessions_own_folder():
+    Path("s/tool-results").mkdir(parents=True)
+    Path("s/tool-results/out.txt").write_text("first\n" + "row\n" * 50_000 + "2 failed")
+    text = persisted(r"C:\Users\dev\elsewhere\tool-results\out.txt")
+    assert (text[:5], text[-8:], len(text) < 40_000) == ("first", "2 failed", True)
+
+
+def test_a_persisted_result_is_read_from_nowhere_else():
+    Path("s/tool-results").mkdir(parents=True)
+    other = Path("other.txt").absolute()
+    other.write_text("private")
+    Path("s/tool-results/link.txt").symlink_to(other)
+    for path in (other, "s/tool-results/../../other.txt", "s/tool-results/link.txt"):
+        assert persisted(path).startswith("<persisted-output>")

@@ -54,7 +54,10 @@ class Message:
     user_words: str = ""
     """On a tool result, what the person typed in answer to the call: a free answer, or the reason for a refusal."""
     agreed_to: str = ""
-    """On a tool result, the agent's words that the person accepted: a plan, or a question and the option picked."""
+    """On a tool result, the agent's words that the person accepted: a plan, or a question and the option picked.
+
+    Also set on a user turn that only tells the agent to carry out its plan.
+    """
 
 
 @attrs.frozen
@@ -73,6 +76,10 @@ class Usage:
     """As `Message.id`."""
     timestamp: float | None = None
     """When the call was made, since prices change. Without it, today's price applies."""
+    cache_write_1h_tokens: int = 0
+    """The part of `cache_write_tokens` that is cached for an hour, which costs more."""
+    tier: str | None = None
+    """A speed or service tier with its own prices, such as `fast`, `priority` or `flex`. None for the standard one."""
 
 
 @attrs.frozen
@@ -117,3 +124,9 @@ class Session:
     """The version of the program that wrote the session, where it is recorded."""
     not_understood: Mapping[str, int] = attrs.field(factory=dict)
     """The parts that could not be read, with their counts. Pulse fills it in from the loader's `Source.skip` calls."""
+    title: str | None = None
+    """The name that the harness or the user gave the session."""
+    repository: str | None = None
+    """The repository as the harness records it: a remote's URL, `owner/name`, or the main checkout's folder."""
+    branch: str | None = None
+    """The Git branch that was last checked out."""

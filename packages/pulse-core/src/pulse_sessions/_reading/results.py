@@ -4,9 +4,11 @@ import json
 import re
 
 from pulse_sessions._model.session import Message, Outcome, ToolCall
+from pulse_sessions._reading.answers import Answer, plan_answer, question_answer, refusal_reason
 from pulse_sessions._text.encoding import mend_surrogates
 
 _EDGE = 400
+_NO_ANSWER = Answer()
 _EXIT_AT_START = re.compile(
     r"(?:(?:Chunk ID|Wall time|Command): [^\n]*\n)*+"
     r"(?:(?:Error: )?Exit code:? |Process exited with code |Command executed[^\n]{0,300}? Exit code: "
@@ -64,6 +66,8 @@ _BLOCKS = (
     "requested permissions to",
     "was blocked",
     "has been denied",
+    "Permission for this action was denied",
+    "Permission for this tool use was denied",
     "blocked by",
     "hook error",
     "denied by policy",
@@ -84,6 +88,7 @@ def tool_result(
     """The result of a call, or of an unknown one called `name`.
 
     Pass `failed` and `exit_code` where the harness records them. What is left as None is read from the text.
+    So are the person's answers to a question, a plan or a request for permission.
     """
     runs_commands = call is None or call.kind in ("shell", "poll", "edit")
     envelope_failed = False
@@ -96,7 +101,20 @@ def tool_result(
         failed = envelope_failed or (exit_code is None and _reads_as_failed(call, text))
     outcome = _cause(text, exit_code) if failed or exit_code else "ok"
     call_id, name = (call.id, call.name) if call else (None, name)
-    return Message("tool", text, None, timestamp, (), call_id, name, outcome, exit_code, duration_ms)
+    words, agreed_to = _answer(call, text, outcome)
+    return Message(
+        "tool", text, None, timestamp, (), call_id, name, outcome, exit_code, duration_ms, None, (), words, agreed_to
+    )
+
+
+def _answer(call: ToolCall | None, text: str, outcome: Outcome) -> Answer:
+    if outcome == "refused":
+        return Answer(user_words=refusal_reason(text))
+    if call is None or outcome != "ok":
+        return _NO_ANSWER
+    if call.kind == "ask":
+        return question_answer(call, text)
+    return plan_answer(call, text) if call.kind == "plan" else _NO_ANSWER
 
 
 def _reads_as_failed(call: ToolCall | None, text: str) -> bool:

@@ -17,6 +17,9 @@ _CONTEXT_TAGS = (
     "session_context",
     "hook_context",
     "user-prompt-submit-hook",
+    "system_instruction",
+    "system-instruction",
+    "recommended_plugins",
 )
 _EVENTS: tuple[tuple[tuple[str, ...], Event | None], ...] = (
     (("[Request interrupted by user", "<turn_aborted>"), "interrupt"),
@@ -40,12 +43,19 @@ _EVENTS: tuple[tuple[tuple[str, ...], Event | None], ...] = (
             "<task-notification>",
             "<subagent_notification>",
             "<teammate-message",
+            "<cross-session-message",
+            "<channel source=",
+            "<codex_internal_context",
+            "Another Claude session sent a message:",
             "<hook_prompt",
             "<skill>",
             "# AGENTS.md instructions",
             "Caveat: The messages below were generated",
             "Base directory for this skill:",
             "Stop hook feedback:",
+            "SubagentStop hook feedback:",
+            "TeammateIdle hook feedback:",
+            "TaskCompleted hook feedback:",
             "System: Please continue.",
             "[Image: source:",
             "[System:",
@@ -62,7 +72,12 @@ _SKILL_INVOCATION = "[IMPORTANT: The user has invoked the"
 _WORDS_AFTER = {
     _SKILL_INVOCATION: "alongside the skill invocation: ",
     "# Context from my IDE": "## My request for Codex:",
+    "# Files mentioned by the user": "## My request for Codex:",
+    "# In app browser": "## My request for Codex:",
 }
+_PLAN_OPENINGS = ("Implement the following plan:", "PLEASE IMPLEMENT THIS PLAN:")
+_AFTER_PLAN = "If you need specific details from before exiting plan mode"
+_PLAN_COMMENT = "User feedback on this plan:"
 _ATTACHED_FILES = ("--- Content from referenced files ---", "--- End of content ---")
 _COMMAND_OPENINGS = ("<command-name>", "<command-message>")
 _OTHER_PROVIDER_ERROR = (
@@ -85,6 +100,8 @@ def user_message(text: str, *, id: str | None = None, timestamp: float | None = 
         if words.startswith(opening) and (divider in words or opening == _SKILL_INVOCATION):
             typed = words.partition(divider)[2].strip()
             return Message("user", typed or "/" + _between(words, '"', '"'), id, timestamp)
+    if words.startswith(_PLAN_OPENINGS):
+        return _plan_turn(words, id, timestamp)
     for openings, event in _EVENTS:
         if words.startswith(openings):
             return Message("system", words, id, timestamp, event=event)
@@ -117,6 +134,14 @@ def promote_commands(messages: list[Message]) -> None:
             command = None
         elif message.role != "system" or message.text.startswith(("<local-command-std", "<task-notification>")):
             command = None
+
+
+def _plan_turn(words: str, id: str | None, timestamp: float | None) -> Message:
+    """The prompt that a harness writes when a plan is approved. The plan stays in the text, since it is the task."""
+    request, _, boilerplate = words.partition(_AFTER_PLAN)
+    comment = boilerplate.partition(_PLAN_COMMENT)[2].strip()
+    plan = request.partition(":")[2].strip()
+    return Message("user", f"{request.strip()}\n\n{comment}".strip(), id, timestamp, agreed_to=plan)
 
 
 def _between(text: str, opening: str, closing: str) -> str:

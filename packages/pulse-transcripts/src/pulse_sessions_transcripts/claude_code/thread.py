@@ -3,10 +3,11 @@
 import math
 from collections import Counter
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import attrs
-from pulse_sessions import Event, Message, Session, ToolCall, Usage
+from pulse_sessions import Event, Message, Session, ToolCall
 from pulse_sessions.loading import (
     as_count,
     as_mapping,
@@ -20,9 +21,15 @@ from pulse_sessions.loading import (
 )
 
 from pulse_sessions_transcripts.claude_code.branches import abandoned
+from pulse_sessions_transcripts.claude_code.persisted import PERSISTED_MARK, full_output
+from pulse_sessions_transcripts.claude_code.queue import PromptQueue
+from pulse_sessions_transcripts.claude_code.usage import usages
+from pulse_sessions_transcripts.common.prompts import prompt_messages
 
 Record = Mapping[str, Any]
 _SYNTHETIC_MODEL = "<synthetic>"
+_HUMAN_ORIGINS = (None, "human", "unclassified")
+_TOOL_SEARCH_NOTE = "Tool loaded."
 
 
 @attrs.define
@@ -42,7 +49,10 @@ class _Reply:
 
 
 class Thread:
-    def __init__(self, *, is_subagent: bool) -> None:
+    """The main conversation of a transcript, or one sub-agent's. Add its records in file order."""
+
+    def __init__(self, transcript: Path, *, is_subagent: bool) -> None:
+        self._transcript = transcript
         self.session_id: str | None = None
         self._is_subagent = is_subagent
         self._entries: list[tuple[str | None, Message | _Reply]] = []
@@ -51,15 +61,19 @@ class Thread:
         self._parents: dict[str, str | None] = {}
         self._prompts: list[str] = []
         self._spoken: set[str] = set()
-        self._queued: list[str] = []
-        self._absorbed: dict[str, int] = {}
+        self._queue = PromptQueue()
+        self._only_in_queue: dict[str, int] = {}
+        self._only_attached: set[str] = set()
+        self._superseded: set[int] = set()
         self._last_uuid: str | None = None
         self._project: str | None = None
+        self._branch: str | None = None
         self._headless = is_subagent
         self._cost: float | None = None
         self._replies_paid_for = 0
 
     def add(self, record: Record, kind: str, uuid: str | None) -> None:
+        """Adds a record of the conversation. Any other kind only links its neighbours."""
         if uuid:
             parent = as_name(record.get("parentUuid"))
             # A compaction boundary has no parent, and its logical one may name no record.
@@ -75,23 +89,27 @@ class Thread:
             self._system(record, uuid)
 
     def note_cost(self, record: Record) -> None:
+        """Keeps Claude Code's own total, from a `cost-state` record."""
         cost = record.get("totalCostUSD")
         if isinstance(cost, int | float) and 0 < cost < math.inf:
             self._cost, self._replies_paid_for = float(cost), len(self._replies)
 
     def note_queue(self, record: Record) -> None:
         """Some versions record a prompt typed mid-turn only as it passes through the queue."""
-        content = as_text(record.get("content"))
-        if record.get("operation") == "enqueue":
-            self._queued.append(content)
+        if not (text := self._queue.apply(record).strip()):
             return
-        waiting = self._queued.pop(0) if self._queued else ""
-        if record.get("reason") == "absorbed_mid_turn" and (text := content or waiting):
-            self._mid_turn_prompt(text, record, None, -1)
+        if text in self._only_attached:
+            self._only_attached.remove(text)
+        else:
+            self._only_in_queue[text] = len(self._entries)
+            self._entries.append((self._last_uuid, user_message(text, timestamp=as_time(record.get("timestamp")))))
 
     def session(self, session_id: str, parent_id: str | None = None) -> Session | None:
+        """The live branch as a session, or None if it has no messages."""
         dead = abandoned(self._parents, self._prompts, self._spoken)
-        live = (entry for uuid, entry in self._entries if uuid not in dead)
+        live = (
+            entry for at, (uuid, entry) in enumerate(self._entries) if uuid not in dead and at not in self._superseded
+        )
         messages = [entry.message() if isinstance(entry, _Reply) else entry for entry in live]
         if not messages:
             return None
@@ -107,13 +125,19 @@ class Thread:
             messages=tuple(messages),
             model=models.most_common(1)[0][0] if models else "unknown",
             provider="anthropic",
-            usage=tuple(_usage(reply, reply.usage) for reply in self._replies.values() if reply.usage),
+            usage=tuple(
+                usage
+                for reply in self._replies.values()
+                if reply.usage
+                for usage in usages(reply.usage, reply.model, reply.id, reply.timestamp)
+            ),
             cost_usd=cost,
             cost_includes_subagents=cost is not None,
             project=self._project,
             parent_id=parent_id,
             interactive=not self._headless,
             skills=tuple(dict.fromkeys(filter(None, skills))),
+            branch=self._branch,
         )
 
     def _assistant(self, record: Record, uuid: str | None) -> None:
@@ -147,52 +171,68 @@ class Thread:
                 reply.calls.append(self._calls[call_id])
 
     def _user(self, record: Record, uuid: str | None) -> None:
+        self._branch = as_name(record.get("gitBranch")) or self._branch
         content = as_mapping(record.get("message")).get("content")
         timestamp = as_time(record.get("timestamp"))
-        has_results = False
-        for block in map(as_mapping, content) if isinstance(content, list) else ():
-            if block.get("type") == "tool_result":
-                has_results = True
-                call, text = self._calls.get(as_name(block.get("tool_use_id"))), as_text(block.get("content"))
-                result = tool_result(call, text, failed=bool(block.get("is_error")), timestamp=timestamp)
-                self._entries.append((uuid, result))
-        if has_results and uuid:
-            self._spoken.add(uuid)
+        blocks = map(as_mapping, content) if isinstance(content, list) else ()
+        results = [self._result(block, timestamp) for block in blocks if block.get("type") == "tool_result"]
         text = as_text(content)
-        if text or (content and not has_results):
-            self._words(record, uuid, text, beside_results=has_results)
+        if not results:
+            if content:
+                self._words(record, uuid, text)
+            return
+        if uuid:
+            self._spoken.add(uuid)
+        beside = user_message(text, id=uuid, timestamp=timestamp) if text else None
+        if beside and beside.role == "user":
+            if beside.text == _TOOL_SEARCH_NOTE or self._is_subagent or not _is_from_person(record):
+                beside = attrs.evolve(beside, role="system")
+            else:  # A comment that the person typed as they allowed the call.
+                words = f"{results[-1].user_words}\n{beside.text}".strip()
+                results[-1], beside = attrs.evolve(results[-1], user_words=words), None
+        self._entries += [(uuid, message) for message in (*results, beside) if message]
 
-    def _words(self, record: Record, uuid: str | None, text: str, *, beside_results: bool) -> None:
+    def _result(self, block: Record, timestamp: float | None) -> Message:
+        call, text = self._calls.get(as_name(block.get("tool_use_id"))), as_text(block.get("content"))
+        if call and call.kind in ("shell", "poll") and text.startswith(PERSISTED_MARK):
+            text = full_output(text, self._transcript)
+        return tool_result(call, text, failed=bool(block.get("is_error")), timestamp=timestamp)
+
+    def _words(self, record: Record, uuid: str | None, text: str) -> None:
         self.session_id = as_name(record.get("sessionId")) or self.session_id
         self._project = self._project or as_name(record.get("cwd"))
+        self._supersede_queued(text)
         if record.get("isMeta") or record.get("isCompactSummary"):
             self._note(record, uuid, text, "compaction" if record.get("isCompactSummary") else None)
             return
-        message = user_message(text, id=uuid, timestamp=as_time(record.get("timestamp")))
+        message, *wrapped = prompt_messages(text, uuid, as_time(record.get("timestamp")))
         if self._is_subagent and (message.role == "user" or not self._entries):
             message = attrs.evolve(message, role="system", event="delegation")
-        elif message.role == "user" and beside_results:
+        elif not _is_from_person(record):
             message = attrs.evolve(message, role="system")
         elif uuid and (message.role == "user" or text.startswith("<command-message>")):
             self._prompts.append(uuid)
             self._spoken.add(uuid)
             origin = str(record.get("entrypoint") or record.get("promptSource"))
             self._headless = self._headless or origin.startswith("sdk")
-        self._entries.append((uuid, message))
+            self._only_in_queue.clear()
+        self._entries += [(uuid, each) for each in (message, *wrapped)]
 
     def _attachment(self, record: Record, uuid: str | None) -> None:
         attachment = as_mapping(record.get("attachment"))
-        is_prompt = attachment.get("type") == "queued_command" and attachment.get("commandMode") == "prompt"
-        if is_prompt and not attachment.get("isMeta") and not self._is_subagent:
-            self._mid_turn_prompt(as_text(attachment.get("prompt")), record, uuid, 1)
+        if attachment.get("type") != "queued_command" or self._is_subagent:
+            return
+        text = as_text(attachment.get("prompt"))
+        if not self._supersede_queued(text):
+            self._only_attached.add(text.strip())
+        if attachment.get("commandMode") == "prompt" and _is_from_person(attachment):
+            self._entries += [(uuid, each) for each in prompt_messages(text, uuid, as_time(record.get("timestamp")))]
 
-    def _mid_turn_prompt(self, text: str, record: Record, uuid: str | None, side: int) -> None:
-        """`side` is 1 for an attachment and -1 for the queue, so that a prompt seen in both counts once."""
-        balance = self._absorbed.get(text, 0)
-        self._absorbed[text] = balance + side
-        if balance * side >= 0:
-            message = user_message(text, id=uuid, timestamp=as_time(record.get("timestamp")))
-            self._entries.append((uuid or self._last_uuid, message))
+    def _supersede_queued(self, text: str) -> bool:
+        """Drops the queue's copy of a prompt that also has a record of its own, which says who sent it."""
+        if (position := self._only_in_queue.pop(text.strip(), None)) is not None:
+            self._superseded.add(position)
+        return position is not None
 
     def _system(self, record: Record, uuid: str | None) -> None:
         subtype = record.get("subtype")
@@ -205,13 +245,6 @@ class Thread:
         self._entries.append((uuid, Message("system", text, uuid, as_time(record.get("timestamp")), event=event)))
 
 
-def _usage(reply: _Reply, usage: Record) -> Usage:
-    return Usage(
-        reply.model,
-        as_count(usage.get("input_tokens")),
-        reply.output_tokens,
-        as_count(usage.get("cache_read_input_tokens")),
-        as_count(usage.get("cache_creation_input_tokens")),
-        id=reply.id,
-        timestamp=reply.timestamp,
-    )
+def _is_from_person(record: Record) -> bool:
+    """False for text from another agent, a chat channel, a hook or a timer, though it has the user's role."""
+    return not record.get("isMeta") and as_mapping(record.get("origin")).get("kind") in _HUMAN_ORIGINS
