@@ -14,6 +14,19 @@ nox.options.sessions = ["lint", "types", "tests", "install"]
 ROOT = Path(__file__).parent
 PACKAGES = sorted(file.parent for file in ROOT.glob("packages/*/pyproject.toml"))
 CORE = "pulse_sessions"
+# From the top. A layer imports only those below it, and modules separated by `|` do not import each other.
+CORE_LAYERS = [
+    "__main__ | _builtin | activity | cli | feedback | live | loading | scanning | storage | testing | text",
+    "_cli",
+    "_scan | _feedback | _live | _sinks | _api",
+    "_store | _notice",
+    "_reading | _activity",
+    "_engine",
+    "_plugins | _settings",
+    "_text",
+    "_model",
+    "_errors",
+]
 ALLOWED_BETWEEN_PLUGINS = {"pulse_sessions_patrol": "pulse_sessions_judge.client"}
 
 
@@ -38,10 +51,18 @@ def import_contracts() -> str:
         text += (
             f"[[tool.importlinter.contracts]]\nname = '{module} imports only public names'\ntype = 'forbidden'\n"
             f"source_modules = ['{module}']\nforbidden_modules = {forbidden}\nallow_indirect_imports = true\n"
-            f"ignore_imports = {[f'{module}.** -> {allowed}'] if allowed else []}\n"
-            "unmatched_ignore_imports_alerting = 'none'\n"
+            f"ignored_imports = {[f'{module}.** -> {allowed}'] if allowed else []}\n"
+            "unmatched_ignored_imports_alerting = 'none'\n"
         )
-    return text
+    return text + (
+        "[[tool.importlinter.contracts]]\nname = 'The core is layered'\ntype = 'layers'\n"
+        f"containers = ['{CORE}']\nlayers = {CORE_LAYERS}\nexhaustive = true\n"
+        "[[tool.importlinter.contracts]]\nname = 'No import cycles between folders or modules'\n"
+        f"type = 'acyclic_siblings'\nancestors = {modules}\n"
+        # An import for type annotations only.
+        f"ignored_imports = ['{CORE}._activity.programs -> {CORE}._activity.command']\n"
+        "unmatched_ignored_imports_alerting = 'none'\n"
+    )
 
 
 def check_typescript(session: nox.Session) -> None:
@@ -64,13 +85,13 @@ def check_typescript(session: nox.Session) -> None:
 
 @nox.session
 def lint(session: nox.Session) -> None:
-    """ruff, and the import rules between packages."""
+    """ruff, and the import rules: public names only, the core's layers, and no cycles."""
     sync(session)
     session.run("ruff", "check", ".")
     session.run("ruff", "format", "--check", ".")
     contracts = Path(session.create_tmp(), "imports.toml")
     contracts.write_text(import_contracts(), "utf-8")
-    session.run("lint-imports", "--no-cache", "--config", str(contracts))
+    session.run("lint-imports", "--no-cache", str(contracts))
 
 
 @nox.session
