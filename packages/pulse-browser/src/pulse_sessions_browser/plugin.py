@@ -22,8 +22,18 @@ def pulse_addhooks(manager: "pluggy.PluginManager") -> None:
 @hookimpl
 def pulse_commands() -> list[Command]:
     return [
-        Command(name="browser", help="List, draw and replay screen maps.", command=f"{_PACKAGE}.cli.commands:browser"),
-        Command(name="mcp", help="Serve the screen map's tools over MCP.", command=f"{_PACKAGE}.cli.commands:mcp"),
+        Command(
+            name="browser",
+            help="List, draw and replay screen maps.",
+            command=f"{_PACKAGE}.cli.commands:browser",
+            group="Tools for agents",
+        ),
+        Command(
+            name="mcp",
+            help="Serve the screen map's tools over MCP.",
+            command=f"{_PACKAGE}.cli.commands:mcp",
+            group="Tools for agents",
+        ),
     ]
 
 

@@ -2,6 +2,27 @@
 
 from pulse_sessions import Command, Loader, Sink, hookimpl
 
+_COMMANDS = {
+    "Everyday": {
+        "scan": "Score every session under some paths, worst first.",
+        "show": "Print the conversation around a position, with signals marked.",
+        "demo": "Score a few bundled sessions.",
+    },
+    "Connect a harness": {
+        "analyze": "Score a JSON request from stdin (protocol version 1).",
+        "plugins": "List the installed plugins and what they offer.",
+    },
+    "Tune the scoring": {
+        "signals": "List the signals, or explain one.",
+        "rate": "Rate the session just analysed, and so tune the penalties.",
+        "weights": "Show or reset what your ratings have taught.",
+    },
+    "Review history": {
+        "trends": "Show the latest analyses.",
+        "models": "Compare the models of the analysed sessions.",
+    },
+}
+
 
 @hookimpl
 def pulse_loaders() -> list[Loader]:
@@ -23,17 +44,7 @@ def pulse_sinks() -> list[Sink]:
 @hookimpl
 def pulse_commands() -> list[Command]:
     return [
-        Command(name=name, help=help, command=f"pulse_sessions._cli.commands.{name}:{name}")
-        for name, help in {
-            "scan": "Score every session under some paths, worst first.",
-            "show": "Print the conversation around a position, with signals marked.",
-            "analyze": "Score a JSON request from stdin (protocol version 1).",
-            "demo": "Score a few bundled sessions.",
-            "rate": "Rate the session just analysed, and so tune the penalties.",
-            "weights": "Show or reset what your ratings have taught.",
-            "trends": "Show the latest analyses.",
-            "models": "Compare the models of the analysed sessions.",
-            "signals": "List the signals, or explain one.",
-            "plugins": "List the installed plugins and what they offer.",
-        }.items()
+        Command(name=name, help=help, command=f"pulse_sessions._cli.commands.{name}:{name}", group=group)
+        for group, commands in _COMMANDS.items()
+        for name, help in commands.items()
     ]

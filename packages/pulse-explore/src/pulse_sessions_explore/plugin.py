@@ -13,6 +13,6 @@ _COMMANDS = (
 def pulse_commands() -> list[Command]:
     """The commands over one's own history."""
     return [
-        Command(name=name, help=help, command=f"pulse_sessions_explore.{module}:{name}")
+        Command(name=name, help=help, command=f"pulse_sessions_explore.{module}:{name}", group="Everyday")
         for name, module, help in _COMMANDS
     ]

@@ -28,4 +28,11 @@ def pulse_sinks() -> list[Sink]:
 
 @hookimpl
 def pulse_commands() -> list[Command]:
-    return [Command(name="hermes", help="Add /pulse to Hermes Agent.", command=f"{_PACKAGE}.commands.group:hermes")]
+    return [
+        Command(
+            name="hermes",
+            help="Add /pulse to Hermes Agent.",
+            command=f"{_PACKAGE}.commands.group:hermes",
+            group="Connect a harness",
+        )
+    ]

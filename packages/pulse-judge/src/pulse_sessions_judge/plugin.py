@@ -28,5 +28,6 @@ def pulse_commands() -> list[Command]:
             name="agreement",
             help="Measure the --deep judge against the detectors and your labels.",
             command="pulse_sessions_judge.agreement.command:agreement",
+            group="Tune the scoring",
         )
     ]

@@ -10,7 +10,7 @@ _PACKAGE = "pulse_sessions_patrol"
 @hookimpl
 def pulse_commands() -> list[Command]:
     summary = "Check servers, disks and backups, and list what needs attention."
-    return [Command(name="patrol", help=summary, command=f"{_PACKAGE}._cli.group:patrol")]
+    return [Command(name="patrol", help=summary, command=f"{_PACKAGE}._cli.group:patrol", group="Tools for agents")]
 
 
 @hookimpl

@@ -13,4 +13,11 @@ def pulse_loaders() -> list[Loader]:
 
 @hookimpl
 def pulse_commands() -> list[Command]:
-    return [Command(name="pi", help="Add /pulse and live warnings to Pi.", command=f"{_PACKAGE}.commands:pi")]
+    return [
+        Command(
+            name="pi",
+            help="Add /pulse and live warnings to Pi.",
+            command=f"{_PACKAGE}.commands:pi",
+            group="Connect a harness",
+        )
+    ]

@@ -41,6 +41,11 @@ def pulse_pricers() -> list[Pricer]:
 def pulse_commands() -> list[Command]:
     module = f"{_PACKAGE}.hooks.commands"
     return [
-        Command(name="claude-code", help="Add live warnings to Claude Code.", command=f"{module}:claude_code"),
-        Command(name="codex", help="Add live warnings to Codex.", command=f"{module}:codex"),
+        Command(
+            name="claude-code",
+            help="Add live warnings to Claude Code.",
+            command=f"{module}:claude_code",
+            group="Connect a harness",
+        ),
+        Command(name="codex", help="Add live warnings to Codex.", command=f"{module}:codex", group="Connect a harness"),
     ]

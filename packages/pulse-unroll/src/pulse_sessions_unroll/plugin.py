@@ -54,4 +54,7 @@ def pulse_detectors() -> list[Detector]:
 
 @hookimpl
 def pulse_commands() -> list[Command]:
-    return [Command(name=name, help=help, command=f"{_PACKAGE}.{module}:{name}") for name, module, help in _COMMANDS]
+    return [
+        Command(name=name, help=help, command=f"{_PACKAGE}.{module}:{name}", group="Unroll traces")
+        for name, module, help in _COMMANDS
+    ]

@@ -10,7 +10,7 @@ _PACKAGE = "pulse_sessions_wake"
 @hookimpl
 def pulse_commands() -> list[Command]:
     summary = "Wake an agent only when something relevant has happened."
-    return [Command(name="wake", help=summary, command=f"{_PACKAGE}._cli.group:wake")]
+    return [Command(name="wake", help=summary, command=f"{_PACKAGE}._cli.group:wake", group="Tools for agents")]
 
 
 @hookimpl

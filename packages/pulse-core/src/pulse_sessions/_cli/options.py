@@ -15,6 +15,7 @@ from pulse_sessions._plugins.descriptors import Sink, resolve
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 ChosenSink = tuple[Sink, str | None]
+HelpSection = tuple[str, list[tuple[str, str]]]
 
 
 def stacked(*decorators: Decorator) -> Decorator:
@@ -88,6 +89,14 @@ def takes_stdout(sinks: Iterable[ChosenSink]) -> bool:
     return any(sink.uses_stdout and destination in (None, "-") for sink, destination in sinks)
 
 
+def write_sections(formatter: click.HelpFormatter, sections: Iterable[HelpSection]) -> None:
+    """Writes each section of a help page that has any rows."""
+    for heading, rows in sections:
+        if rows:
+            with formatter.section(heading):
+                formatter.write_dl(rows)
+
+
 class JudgedCommand(click.Command):
     """Adds `--deep` and the installed judges' own flags. The callback takes `deep` and `**judge_options`."""
 
@@ -103,6 +112,16 @@ class JudgedCommand(click.Command):
             if ctx.get_parameter_source(option.name or "") == click.core.ParameterSource.COMMANDLINE:
                 ctx.fail(f"{option.opts[0]} needs --deep.")
         return rest
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        write_sections(formatter, self.option_sections(ctx))
+
+    def option_sections(self, ctx: click.Context) -> tuple[HelpSection, HelpSection]:
+        """The help for the command's own options, and apart from it the help for the judges' many flags."""
+        judges = self._judge_options(ctx)
+        own = [each.get_help_record(ctx) for each in self.get_params(ctx) if each not in judges]
+        theirs = [each.get_help_record(ctx) for each in judges]
+        return ("Options", list(filter(None, own))), ("Options for --deep", list(filter(None, theirs)))
 
     def _judge_options(self, ctx: click.Context) -> list[click.Option]:
         judges = ctx.find_root().ensure_object(App).registry.judges.values()

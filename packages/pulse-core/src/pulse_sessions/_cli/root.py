@@ -17,6 +17,17 @@ from pulse_sessions._plugins import extras
 from pulse_sessions._plugins.descriptors import resolve
 
 INTERRUPTED = 130
+_HEADINGS = (
+    "Everyday",
+    "Connect a harness",
+    "Tune the scoring",
+    "Review history",
+    "Test a change",
+    "Build data sets",
+    "Unroll traces",
+    "Tools for agents",
+)
+"""The order of the sections in `pulse --help`. A command chooses one with `Command.group`."""
 
 
 class _Root(options.JudgedCommand, click.Group):
@@ -33,10 +44,17 @@ class _Root(options.JudgedCommand, click.Group):
             ctx.fail(f"No such command '{cmd_name}'. To score it, use `pulse --file` or `pulse scan`.")
         return None
 
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        commands = ctx.ensure_object(App).registry.commands
-        with formatter.section("Commands"):
-            formatter.write_dl([(name, commands[name].help) for name in self.list_commands(ctx)])
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Orders the help by how often each part is needed: everyday commands, options, the rest, judges' flags."""
+        sections: dict[str, list[tuple[str, str]]] = {heading: [] for heading in _HEADINGS}
+        commands = [each for each in ctx.ensure_object(App).registry.commands.values() if not each.hidden]
+        width = max((len(each.name) for each in commands), default=0)
+        for command in commands:
+            sections.setdefault(command.group, []).append((command.name.ljust(width), command.help))
+        sections["Other"] = sections.pop("Other", [])
+        everyday, *others = sections.items()
+        own_options, judge_options = self.option_sections(ctx)
+        options.write_sections(formatter, [everyday, own_options, *others, judge_options])
 
 
 @click.group("pulse", cls=_Root, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
