@@ -23,7 +23,16 @@ def _corrections(view):
 
 
 DETECTORS = {
-    name: Detector(name=name, detect=detect, target="agent", penalty=penalty, summary="", advice="", max_strength=100)
+    name: Detector(
+        name=name,
+        detect=detect,
+        target="agent",
+        penalty=penalty,
+        summary="",
+        advice="",
+        max_strength=100,
+        finds_corrections=detect is _corrections,
+    )
     for name, detect, penalty in (("slip", _slips, 1), ("user_correction", _corrections, 20))
 }
 

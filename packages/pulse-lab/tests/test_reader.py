@@ -63,6 +63,19 @@ def test_a_judged_sidecar_stands_until_its_session_changes(lab, scores, folder):
     assert scores() == [90]
 
 
+def test_verdicts_survive_a_rescore_by_another_engine(lab, scores, folder):
+    lab("scan", folder("corpus", [90]), "--sink", "sidecar")
+    sidecar = Path("corpus/corpus-0.score.json")
+    old = json.loads(sidecar.read_text())
+    verdict = {"name": "hallucination", "target": "agent", "severity": "critical", "penalty": 15, "label": "Made up"}
+    old |= {"score": 40, "signals": [old["signals"][0] | {"penalty": 45}, verdict], "engine": {"fingerprint": "old"}}
+    old["metrics"] |= {"cost_usd": 7.0, "tool_error_count": 9}
+    sidecar.write_text(json.dumps(old | {"deep": {"signals": ["hallucination"]}}))
+    assert scores() == [90 - 15]
+    folder("corpus", [90], turns=4)
+    assert scores() == [90]
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [

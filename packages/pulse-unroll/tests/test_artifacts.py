@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from pulse_sessions import PulseError, load
+from pulse_sessions import Engine, PulseError, load
 from pulse_sessions_unroll.artifacts import manifest
 
 KEY = "ghp_" + "a1B2" * 9
@@ -59,7 +59,7 @@ def test_one_changed_byte_fails(run, artifact, file, place, mask):
 def test_a_forged_score_with_fresh_hashes_is_tampering(run, artifact):
     trace, sidecar, listing = sorted(artifact.iterdir())
     sidecar.write_text(json.dumps(json.loads(sidecar.read_text()) | {"score": 100}))
-    listing.write_bytes(manifest.write(trace.name, trace.read_bytes(), sidecar.read_bytes(), {}))
+    listing.write_bytes(manifest.write(trace.name, trace.read_bytes(), sidecar.read_bytes(), {}, Engine().fingerprint))
     assert checks(run("verify", artifact)) == (1, True, True, False, "tampered")
 
 
@@ -69,7 +69,7 @@ def test_another_release_or_a_failed_detector_is_not_tampering(run, artifact, mo
     pinned = json.loads(sidecar.read_text())
     sidecar.write_text(json.dumps(pinned | {"score": 100, "engine": pinned["engine"] | {"failed": failed}}))
     monkeypatch.setattr(manifest, "__version__", version)
-    listing.write_bytes(manifest.write(trace.name, trace.read_bytes(), sidecar.read_bytes(), {}))
+    listing.write_bytes(manifest.write(trace.name, trace.read_bytes(), sidecar.read_bytes(), {}, Engine().fingerprint))
     assert checks(run("verify", artifact)) == (1, True, True, False, "different-engine")
 
 
@@ -87,9 +87,25 @@ def test_artifacts_of_hermes_pulse_are_read(run, original):
     assert checks(run("verify", original())) == (0, True, True, None, "verified")
 
 
-def test_version_1_still_opens(run, home):
-    report = run("verify", shutil.copytree(Path(__file__).parent / "data" / "v1.artifact", home / "v1"))[1]
-    assert (report["loads"], report["hash_matches"], report["pinned_score"]) == (True, True, 90)
+def test_a_bundle_of_an_earlier_engine_is_intact(run, home, monkeypatch, pulse):
+    old = shutil.copytree(Path(__file__).parent / "data" / "v1.artifact", home / "v1")
+    # Whatever today's detectors make of the trace, this penalty keeps them from giving the pinned score.
+    monkeypatch.setenv("PULSE_SIGNALS_LATENCY_REGRESSION_PENALTY", "33")
+    assert checks(run("verify", old)) == (0, True, True, False, "intact")
+    assert run("verify", old)[1]["pinned_score"] == 90
+    assert "comes from another engine" in pulse("verify", old).stdout
+    assert run("verify", old, "--strict")[0] == 1
+    (old / "v1.py").write_text((old / "v1.py").read_text() + "# edited\n")
+    assert (run("verify", old)[0], run("verify", old)[1]["verdict"]) == (1, "tampered")
+
+
+def test_an_edited_detector_does_not_turn_a_bundle_into_a_forgery(artifact, pulse, tmp_path, monkeypatch):
+    copy = shutil.copytree(Path(manifest.__file__).parents[1], tmp_path / "pulse_sessions_unroll")
+    rules = copy / "signals.py"
+    rules.write_text(rules.read_text().replace("each.duration_ms > limit_ms", "False"))
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    done = pulse("verify", artifact, "--json")
+    assert checks((done.returncode, json.loads(done.stdout))) == (0, True, True, False, "intact")
 
 
 def test_no_path_leads_out(run, original, sample, home):

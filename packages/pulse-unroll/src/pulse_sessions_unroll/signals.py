@@ -1,12 +1,12 @@
 """Slow steps, high cost and idle skills."""
 
-import functools
 import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from pulse_sessions import CannotLook, Detector, Finding, Registry, Step, View, resolve
+from pulse_sessions import CannotLook, Finding, Step, View
+from pulse_sessions.activity import Action, actions
 from pulse_sessions.loading import as_name, as_text
 
 _MODEL = "model"
@@ -31,7 +31,7 @@ class _Timed(NamedTuple):
     position: int
     duration_ms: float
     what: str
-    step: Step | None = None
+    action: Action | None = None
 
 
 def latency_regression(view: View, limit_ms: float, any_session: bool) -> Iterator[Finding]:
@@ -41,8 +41,8 @@ def latency_regression(view: View, limit_ms: float, any_session: bool) -> Iterat
         raise CannotLook("the source records no timing")
     slow = defaultdict[tuple[str, bool], list[_Timed]](list)
     for each in timed:
-        if each.duration_ms > limit_ms and not (each.step and _takes_time_by_nature(each.step)):
-            may_be_a_build = each.step is not None and each.step.call.kind == "shell" and not _command(each.step)
+        if each.duration_ms > limit_ms and not (each.action and _takes_time_by_nature(each.action)):
+            may_be_a_build = each.action is not None and each.action.kind == "shell" and not _code_run_by(each.action)
             slow[each.what, may_be_a_build].append(each)
     for (what, may_be_a_build), steps in slow.items():
         steps.sort(key=lambda each: -each.duration_ms)
@@ -67,18 +67,19 @@ def _timed(view: View) -> Iterator[_Timed]:
             took = _since_previous(view, position)
         if took is not None and message.role in ("assistant", "system"):
             yield _Timed(position, took, _MODEL)
-    for step in view.steps:
+    for action in actions(view):
+        step = action.step
         if step.result and step.result_position is not None:
             took = step.result.duration_ms
             if took is None and step.call.kind in _UNGUARDED_KINDS:
                 took = _since_previous(view, step.result_position)
             if took is not None:
                 name = "tool" if step.call.name == "unknown" else step.call.name
-                yield _Timed(step.result_position, took, name, step)
+                yield _Timed(step.result_position, took, name, action)
 
 
 def _since_previous(view: View, position: int) -> float | None:
-    """Not for a trace, whose times say when a step was written down."""
+    """Milliseconds since the message before. None for a trace, whose times only say when a step was logged."""
     if view.session.recorded_trace or not position:
         return None
     previous, message = view.session.messages[position - 1 : position + 1]
@@ -88,26 +89,29 @@ def _since_previous(view: View, position: int) -> float | None:
     return (message.timestamp - previous.timestamp) * 1000
 
 
-def _takes_time_by_nature(step: Step) -> bool:
+def _takes_time_by_nature(action: Action) -> bool:
+    """Builds, tests, downloads and waits are slow without anything being wrong."""
+    step = action.step
     if step.call.kind in _WAITING_KINDS or (step.result and step.result.outcome in ("refused", "blocked")):
         return True
     if step.call.kind != "shell":
         return step.call.kind == "other" and re.search(_LONG_WORK, step.call.name.lower()) is not None
-    command, output = _command(step)[:_EDGE].lower(), step.result.text if step.result else ""
+    command, output = _code_run_by(action)[:_EDGE].lower(), step.result.text if step.result else ""
     if re.fullmatch(_QUICK_PROGRAMS, command) and "|" not in command:
         return False
     edges = f"{output[:_EDGE]}\n{output[-_EDGE:]}".lower()
     return bool(re.search(_LONG_WORK, command) or re.search(_LONG_WORK_OUTPUT, edges))
 
 
-def _command(step: Step) -> str:
-    arguments = step.call.arguments
-    return next((as_text(arguments[key]) for key in ("command", "cmd", "code", "input") if arguments.get(key)), "")
+def _code_run_by(action: Action) -> str:
+    return as_text(action.step.call.arguments["code"]) if action.is_snippet else action.command_line
 
 
 def _slow_evidence(view: View, timed: _Timed, limit_ms: float) -> str:
     said = (
-        as_text(dict(timed.step.call.arguments) or None) if timed.step else view.session.messages[timed.position].text
+        as_text(dict(timed.action.step.call.arguments) or None)
+        if timed.action
+        else view.session.messages[timed.position].text
     )
     return f"{timed.duration_ms:,.0f} ms, over the limit of {limit_ms:,.0f}" + (f": {said}" if said else "")
 
@@ -167,17 +171,4 @@ def _loaded_at(view: View, loads: list[Step]) -> dict[str, int]:
 def _correction_of_turn(view: View, position: int) -> list[Finding]:
     """The user's answer to the turn that holds this message, if it corrects. A later one is about other things."""
     answer = next((prompt.position for prompt in view.prompts if prompt.position > position), None)
-    return [each for each in view.derive(_corrections) if each.messages[0] == answer][:1]
-
-
-def _corrections(view: View) -> list[Finding]:
-    """As the standard detector finds them. Saying no is part of a brainstorm."""
-    if view.task_type == "brainstorm" or not view.session.has_text:
-        return []
-    detector = _correction_detector()
-    return list(resolve(detector.detect)(view, **detector.thresholds))
-
-
-@functools.cache
-def _correction_detector() -> Detector:
-    return Registry.discover().detectors["user_correction"]
+    return [each for each in view.corrections if each.messages[:1] == (answer,)][:1]

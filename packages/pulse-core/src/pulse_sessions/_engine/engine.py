@@ -12,18 +12,19 @@ from pulse_sessions._engine import rules, scoring
 from pulse_sessions._engine.metrics import is_scorable, measure
 from pulse_sessions._engine.pricing import Prices
 from pulse_sessions._engine.turning_point import turning_point
-from pulse_sessions._engine.view import View
+from pulse_sessions._engine.view import View, findings_of, not_recorded
 from pulse_sessions._errors import CannotLook, PulseError
 from pulse_sessions._model.analysis import Analysis, EngineReport, Metrics, Signal
 from pulse_sessions._model.session import Session, Usage
 from pulse_sessions._plugins import extras
-from pulse_sessions._plugins.descriptors import Detector, Judgement, Need, resolve
+from pulse_sessions._plugins.descriptors import Detector, Judgement, resolve
 from pulse_sessions._plugins.registry import Registry
+from pulse_sessions._plugins.sources import hash_sources, package_of
 from pulse_sessions._settings import Settings
 from pulse_sessions._text.quoting import quote
 
-VERSION = 1
-"""Raise it when the engine itself changes a result, so that stored analyses are scored again."""
+_SCORING_MODULES = ("_activity", "_engine", "_model", "_plugins", "_reading", "_settings", "_text", "activity")
+"""The parts of the core that a score depends on."""
 
 
 class Engine:
@@ -58,10 +59,13 @@ class Engine:
 
     @functools.cached_property
     def fingerprint(self) -> str:
-        """Changes with anything that can change a score: detector versions, thresholds and weights."""
+        """Changes with anything that can change a session's score: code, data files, settings and weights."""
         detectors = [(d.name, d.version, d.penalty, d.max_strength, d.thresholds) for d in self.detectors.values()]
-        tables = {name: self.settings.table(name) for name in self.settings_tables}
-        parts = (VERSION, detectors, self.task_type, self._tool_kinds, tables)
+        tables = {name: self.settings.table(name) for name in ("prices", *self.settings_tables)}
+        modules = [f"pulse_sessions.{name}" for name in _SCORING_MODULES]
+        modules += [name for each in self.detectors.values() for name in each.sources or [package_of(each.detect)]]
+        modules += [package_of(each.price) for each in self.registry.pricers.values()]
+        parts = (hash_sources(modules), detectors, self.task_type, self._tool_kinds, tables)
         return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:16]
 
     def price(self, usage: Usage) -> float | None:
@@ -71,9 +75,17 @@ class Engine:
     def view(self, session: Session) -> View:
         """The session as detectors see it."""
         cost = self._prices.of_session(session)
-        return View(session, self.settings, task_type=self.task_type, tool_kinds=self._tool_kinds, cost_usd=cost)
+        return View(
+            session,
+            self.settings,
+            task_type=self.task_type,
+            tool_kinds=self._tool_kinds,
+            cost_usd=cost,
+            detectors=self.detectors,
+        )
 
     def analyse(self, session: Session | View) -> Analysis:
+        """Scores a session. A detector that cannot look or that raises is listed in `engine`, and the rest run."""
         view = session if isinstance(session, View) else self.view(session)
         metrics = measure(view)
         failed = {f"plugin {name}": quote(reason) for name, reason in self.registry.failures.items()}
@@ -112,6 +124,31 @@ class Engine:
             analysis = attrs.evolve(analysis, details={**analysis.details, "deep": deep}, turning_point=point)
         return analysis
 
+    def with_verdicts(self, analysis: Analysis, judged: Analysis) -> Analysis:
+        """`analysis` with the judges' verdicts from `judged`, an earlier analysis of the same conversation.
+
+        Verdicts cost money, so a rescore keeps them instead of asking again.
+        """
+        deep = judged.details.get("deep")
+        if deep is None or "deep" in analysis.details or analysis.score is None:
+            return analysis
+        named = deep.get("signals") if isinstance(deep, Mapping) else None
+        verdicts = [
+            signal
+            for signal in judged.signals
+            if (signal.name in named if isinstance(named, list) else signal.name not in self.registry.detectors)
+        ]
+        if judged.metrics.total_turns != analysis.metrics.total_turns:
+            # The loader now splits the conversation differently, so the old positions would point elsewhere.
+            verdicts = [attrs.evolve(signal, messages=()) for signal in verdicts]
+        point = analysis.turning_point
+        if point is None:
+            point = min(
+                (min(each.messages) for each in verdicts if each.messages and each.severity != "info"), default=None
+            )
+        merged = scoring.with_signals(analysis, [*analysis.signals, *verdicts])
+        return attrs.evolve(merged, details={**analysis.details, "deep": deep}, turning_point=point)
+
     def reweigh(self, analysis: Analysis) -> Analysis:
         """An analysis that was made without weights, under this engine's weights."""
         if not self.weights or analysis.score is None:
@@ -124,31 +161,9 @@ class Engine:
 
 
 def run_detector(detector: Detector, view: View) -> list[Signal]:
-    if detector.task_types and view.task_type not in detector.task_types:
-        return []
-    for need in detector.needs:
-        if not _has(need, view):
-            raise CannotLook(f"the source records no {need.replace('_', ' ')}")
-    findings = list(resolve(detector.detect)(view, **detector.thresholds) or ())
+    """One detector's signals. Raises `CannotLook`, or whatever the detector raises."""
+    findings = findings_of(detector, view)
     return scoring.to_signals(detector, findings) if findings else []
-
-
-def _has(need: Need, view: View) -> bool:
-    if need == "timing":
-        return any(message.timestamp or message.duration_ms is not None for message in view.session.messages)
-    if need == "cost":
-        return view.cost_usd is not None
-    return view.session.has_text if need == "text" else need not in _not_recorded(view.session)
-
-
-def _not_recorded(session: Session) -> tuple[str, ...]:
-    """What the session's format leaves out. Where there are no results, there are no exit codes either."""
-    recorded = {
-        "prompts": session.has_prompts,
-        "results": session.has_results,
-        "exit_codes": session.has_results and session.has_exit_codes,
-    }
-    return tuple(name for name, is_recorded in recorded.items() if not is_recorded)
 
 
 def _unscored(view: View, metrics: Metrics, report: EngineReport) -> Analysis:
@@ -179,6 +194,6 @@ def _unscored(view: View, metrics: Metrics, report: EngineReport) -> Analysis:
         tags=tuple(map(quote, session.tags)),
         details=session.details,
         harness_version=session.harness_version and quote(session.harness_version, 40),
-        not_recorded=_not_recorded(session),
+        not_recorded=not_recorded(session),
         not_understood={quote(what, 100): count for what, count in session.not_understood.items()},
     )

@@ -47,7 +47,7 @@ class Detector:
     """When it fires, in one sentence."""
     advice: str
     version: int = 1
-    """Raise it when the function's results change, so that stored analyses are scored again."""
+    """Raise it when results change for a reason outside your package, such as a library. Edits are noticed anyway."""
     max_strength: float = 2.0
     """The cap on one session's total, as a multiple of the penalty."""
     task_types: tuple[TaskType, ...] = ()
@@ -56,7 +56,7 @@ class Detector:
     thresholds: Mapping[str, float] = attrs.field(factory=dict)
     """Defaults of the keyword arguments that users may set."""
     yields_to: tuple[str, ...] = ()
-    """Signals that may report the same event. Messages that one of them has charged cost nothing here."""
+    """Signals that may report the same event. A message that one of them penalises is not penalised again here."""
     root_cause: bool = False
     """Later faults follow from this one, so the turning point is traced back to it."""
     locate_cause: Code | None = None
@@ -78,6 +78,10 @@ class Detector:
     """As `mid_turn_note`, for the end of a turn."""
     agent_rule: tuple[str, str] | None = None
     """For `pulse advise`: a heading for the habit, and the line for AGENTS.md that would prevent it."""
+    sources: tuple[str, ...] = ()
+    """The modules or packages that the fingerprint hashes for it. Empty for the whole top-level package of `detect`."""
+    finds_corrections: bool = False
+    """Its findings point at prompts in which the user says that the agent got it wrong. See `View.corrections`."""
 
 
 @attrs.frozen(kw_only=True)
@@ -95,13 +99,14 @@ class Loader:
     discover: Code | None = None
     """`discover() -> Iterable[Path]`: the files or folders where the harness keeps sessions, existing or not."""
     version: int = 1
-    """Raise it when the sessions that it yields change, so that indexed files are read again."""
+    """Raise it to have indexed files read again. An edit to the loader's package already does that."""
     fallback: bool = False
     """Asked only after every other loader has declined."""
     ratings: Code | None = None
     """`ratings(path: Path, session_id: str) -> Iterable[str]`: the verdicts, such as `useful`, that the file holds.
 
-    They stand like Pulse's own, but cast no votes. It is asked about sessions whose `harness` is this loader's name.
+    They count as the session's rating, but do not change learned weights. It is asked about sessions whose `harness`
+    is this loader's name.
     """
     priority: int = 0
     """Loaders are asked highest first, then in the order of registration. Raise it for a variant of another format."""

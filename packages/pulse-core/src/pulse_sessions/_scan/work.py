@@ -11,6 +11,7 @@ from pulse_sessions._engine.engine import Engine
 from pulse_sessions._errors import PulseError
 from pulse_sessions._model.codec import analysis_to_json
 from pulse_sessions._model.session import Session
+from pulse_sessions._plugins.sources import hash_sources, package_of
 from pulse_sessions._reading.formats import NotATranscript, read_sessions, skipped_summary
 from pulse_sessions._reading.source import Source
 from pulse_sessions._scan.copies import event_ledger
@@ -33,6 +34,8 @@ class Job:
 
 @attrs.frozen
 class Scored:
+    """One session's result, already serialised for the index."""
+
     session_id: str
     summary: str
     event_keys: bytes
@@ -42,6 +45,8 @@ class Scored:
 
 @attrs.frozen
 class FileResult:
+    """What a worker sends back for one file."""
+
     path: str
     verdict: Verdict
     reason: str | None
@@ -55,7 +60,7 @@ _engines: dict[str, Engine] = {}
 
 
 def make_job(engine: Engine, format: str | None) -> Job:
-    """Also leaves the engine where this process and its forks will find it."""
+    """Describes the engine for workers, and caches it so that this process and its forks need not build another."""
     scoring_variables = {k: v for k, v in engine.settings.environment.items() if k.startswith("PULSE_SIGNALS_")}
     names = ("signals", "tools", "prices", *engine.settings_tables)
     scoring_tables = {name: engine.settings.table(name) for name in names}
@@ -67,6 +72,7 @@ def make_job(engine: Engine, format: str | None) -> Job:
 
 
 def score_files(job: Job, paths: list[str]) -> list[FileResult]:
+    """Reads and scores a batch of files. Raises if this worker's code differs from that of the job's sender."""
     engine = _engines.get(job.key) or Engine(settings=job.settings, task_type=job.task_type)
     if job.key not in _engines and _key(engine, job.format) != job.key:
         raise PulseError("a worker has other plugins or versions than this machine; install the same Pulse on both")
@@ -75,12 +81,14 @@ def score_files(job: Job, paths: list[str]) -> list[FileResult]:
 
 
 def _key(engine: Engine, format: str | None) -> str:
-    """Everything but a file's content that its result depends on."""
+    """The index key: a hash of all that a file's result depends on, apart from the file itself."""
     registry = engine.registry
     versions = [
         sorted((name, each.version) for name, each in kind.items()) for kind in (registry.loaders, registry.pricers)
     ]
-    parts = (engine.fingerprint, versions, engine.settings.table("prices"), format)
+    code = [part for each in registry.loaders.values() for part in (each.sniff, each.load)]
+    sources = hash_sources(["pulse_sessions._scan", *map(package_of, code)])
+    parts = (engine.fingerprint, versions, sources, format)
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
 
 

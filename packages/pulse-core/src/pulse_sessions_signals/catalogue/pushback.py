@@ -5,6 +5,7 @@ from pulse_sessions_signals.catalogue.entry import NOT_BRAINSTORM, TEXT, detecto
 DETECTORS = [
     detector(
         "pushback:user_correction",
+        finds_corrections=True,
         target="agent",
         penalty=5,
         max_strength=3,

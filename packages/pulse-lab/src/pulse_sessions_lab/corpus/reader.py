@@ -215,12 +215,21 @@ def _identity(member: Member) -> Hashable:
 
 
 def _with_verdicts(member: Member, stored: Analysis) -> Member:
-    """A judge's verdicts cannot be had again for free, so a sidecar that has them stands for as long as it is fresh."""
+    """Keeps a sidecar's judge verdicts, which cost money, for as long as the conversation is unchanged."""
     fresh = member.analysis
-    is_current = (stored.engine.fingerprint, stored.metrics) == (fresh.engine.fingerprint, fresh.metrics)
-    if "deep" not in stored.details or not is_current or stored.session_id != fresh.session_id:
+    if "deep" not in stored.details or stored.session_id != fresh.session_id:
         return member
-    return attrs.evolve(member, analysis=attrs.evolve(stored, path=fresh.path))
+    if (stored.engine.fingerprint, stored.metrics) == (fresh.engine.fingerprint, fresh.metrics):
+        return attrs.evolve(member, analysis=attrs.evolve(stored, path=fresh.path))
+    if _extent(stored) != _extent(fresh):
+        return member
+    return attrs.evolve(member, analysis=app().engine().with_verdicts(fresh, stored))
+
+
+def _extent(analysis: Analysis) -> Hashable:
+    """How far a conversation had got. It leaves out costs and error counts, which a newer Pulse may correct."""
+    metrics = analysis.metrics
+    return metrics.agent_turns, metrics.tool_call_count, analysis.ended_at or metrics.total_tokens
 
 
 def _with_safe_names(member: Member) -> Member:

@@ -3,13 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 import attrs
-from pulse_sessions import Analysis, Engine, Message, Session, resolve
+from pulse_sessions import Analysis, Engine, Message, Session
 from pulse_sessions.text import redact_session
 
 from pulse_sessions_lab.corpus.reader import Member, with_sessions
 from pulse_sessions_lab.training import conversation
-
-_CORRECTION = "user_correction"
 
 
 @attrs.frozen
@@ -26,7 +24,7 @@ class Yield:
 def mine(members: Iterable[Member], engine: Engine, min_score: float) -> Iterator[Yield]:
     wanted = []
     for member in members:
-        if (reason := _unfit(member.analysis, min_score)) and not _may_be_corrected(member.analysis):
+        if (reason := _unfit(member.analysis, min_score)) and not _may_be_corrected(member.analysis, engine):
             yield Yield(member.analysis, dropped_as=reason)
         else:
             wanted.append(member)
@@ -39,7 +37,7 @@ def mine(members: Iterable[Member], engine: Engine, min_score: float) -> Iterato
         example = conversation.up_to_last_reply(conversation.trainable(messages))
         is_whole = any(message.role == "user" for message in example) and conversation.last_words(example)
         reason = _unfit(analysis, min_score) or (None if is_whole else "no_text")
-        pairs = list(conversation.pairs(messages, _corrections(analysis, session, engine)))
+        pairs = list(conversation.pairs(messages, _corrections(session, engine)))
         yield Yield(analysis, () if reason else example, reason, pairs)
 
 
@@ -47,15 +45,13 @@ def _unfit(analysis: Analysis, min_score: float) -> str | None:
     return "unscored" if analysis.score is None else "low_score" if analysis.score < min_score else None
 
 
-def _may_be_corrected(analysis: Analysis) -> bool:
+def _may_be_corrected(analysis: Analysis, engine: Engine) -> bool:
     if analysis.score is None:
         return analysis.metrics.user_turns > 1
-    return any(signal.name == _CORRECTION for signal in analysis.signals)
+    detectors = (engine.detectors.get(signal.name) for signal in analysis.signals)
+    return any(detector and detector.finds_corrections for detector in detectors)
 
 
-def _corrections(analysis: Analysis, session: Session, engine: Engine) -> set[int]:
-    if analysis.score is not None or not (detector := engine.detectors.get(_CORRECTION)):
-        return {at for signal in analysis.signals if signal.name == _CORRECTION for at in signal.messages}
-    # A prompt, a reply, a correction and a reply are too short to score, yet the cleanest pair there is.
-    findings = resolve(detector.detect)(engine.view(session), **detector.thresholds) or ()
-    return {at for finding in findings for at in finding.messages}
+def _corrections(session: Session, engine: Engine) -> set[int]:
+    """Asks the view, since a prompt, a reply, a correction and a reply make a good pair but are too short to score."""
+    return {at for finding in engine.view(session).corrections for at in finding.messages}

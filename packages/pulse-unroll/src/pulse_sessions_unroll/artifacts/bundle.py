@@ -5,7 +5,7 @@ from pathlib import Path
 
 import attrs
 import click
-from pulse_sessions import Analysis, PulseError, resolve
+from pulse_sessions import Analysis, Engine, PulseError, resolve
 from pulse_sessions.cli import app, json_option, print_json
 from pulse_sessions.loading import Source
 from pulse_sessions.storage import write_atomic
@@ -63,7 +63,8 @@ def _fill(folder: Path, name: str, trace: bytes, receipt: Receipt) -> Analysis:
     app().report_failures(analysis.engine.failed)
     resolve(app().registry.sinks["sidecar"].write)([analysis], str(folder))
     sidecar = (folder / manifest.sidecar_name(name)).read_bytes()
-    write_atomic(folder / manifest.NAME, manifest.write(name, trace, sidecar, attrs.asdict(receipt)))
+    default_engine = Engine(app().registry).fingerprint
+    write_atomic(folder / manifest.NAME, manifest.write(name, trace, sidecar, attrs.asdict(receipt), default_engine))
     return analysis
 
 

@@ -27,6 +27,8 @@ class Manifest:
     is_original: bool
     """Written by hermes-pulse, which hashes only the trace."""
     is_intact: bool
+    default_engine: str | None
+    """The bundler's fingerprint under default settings. It tells other code from other settings."""
 
 
 def digest(content: bytes) -> str:
@@ -42,12 +44,14 @@ def sidecar_name(trace: str) -> str:
     return f"{PurePath(trace).stem}.score.json"
 
 
-def write(name: str, trace: bytes, sidecar: bytes, receipt: Mapping[str, Any]) -> bytes:
+def write(name: str, trace: bytes, sidecar: bytes, receipt: Mapping[str, Any], default_engine: str) -> bytes:
+    """The manifest for a trace and its sidecar."""
     return _sealed(
         {
             "artifact_schema": _SCHEMA,
             "format_version": _VERSION,
             "pulse_version": __version__,
+            "default_engine": default_engine,
             "trace": name,
             "sha256": digest(trace),
             "sidecar": sidecar_name(name),
@@ -76,6 +80,7 @@ def read(content: bytes) -> Manifest:
         pulse_version=as_name(data.get("pulse_version")),
         is_original=is_original,
         is_intact=is_original or content == _sealed(data),
+        default_engine=as_name(data.get("default_engine")),
     )
 
 

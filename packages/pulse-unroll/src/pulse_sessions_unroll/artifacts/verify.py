@@ -17,12 +17,13 @@ from pulse_sessions_unroll.reading.conversation import conversation, unusable
 from pulse_sessions_unroll.reading.syntax import MAX_BYTES
 from pulse_sessions_unroll.reading.trace import read_trace
 
-Verdict = Literal["verified", "tampered", "different-engine", "unreadable"]
+Verdict = Literal["verified", "intact", "tampered", "different-engine", "unreadable"]
 _ORIGINAL_CONSTANTS = {"SESSION_ID", "MODEL", "TIMELINE"}
 _MEANINGS: dict[Verdict, str] = {
     "verified": "every check that applies has passed",
+    "intact": "the hashes match; its score comes from another engine, so it cannot be reproduced here",
     "tampered": "it was changed after it was bundled",
-    "different-engine": "the hashes match, but another version or other settings made the score",
+    "different-engine": "the hashes match, but other settings, a failed detector or hermes-pulse made the score",
     "unreadable": "it cannot be checked",
 }
 
@@ -46,12 +47,16 @@ class Report:
 
 @click.command()
 @click.argument("artifact", type=click.Path(path_type=Path))
+@click.option(
+    "--strict", is_flag=True, help="Also exit 1 for an intact artifact whose score this engine does not give."
+)
 @json_option
-def verify(artifact: Path, as_json: bool) -> None:
+def verify(artifact: Path, strict: bool, as_json: bool) -> None:
     """Check a bundled trace without running it.
 
-    Says whether the trace loads, the hashes match and the score reproduces, and exits 1 if one does not. Nothing is
-    executed, and no file outside the artifact is read.
+    Says whether the trace loads, the hashes match and the score reproduces, and exits 1 if one does not. An artifact
+    from another version of Pulse passes as intact when its hashes match. Nothing is executed, and no file outside the
+    artifact is read.
     """
     if not artifact.is_dir():
         raise PulseError(f"{artifact} is not a folder; give the NAME.artifact folder that `pulse bundle` wrote")
@@ -68,9 +73,11 @@ def verify(artifact: Path, as_json: bool) -> None:
             result = getattr(report, check)
             click.echo(f"{check}: {'no score is pinned' if result is None else str(result).lower()}")
         click.echo("\n  ".join([f"\n{report.verdict}: {_MEANINGS[report.verdict]}", *report.problems]))
+        if report.verdict == "verified" and report.pinned_engine != report.engine:
+            click.echo(f"  its score comes from another engine ({report.pinned_engine}), and this one agrees")
         if report.unchecked:
             click.echo(f"  no hash covers: {', '.join(report.unchecked)}")
-    click.get_current_context().exit(int(report.verdict != "verified"))
+    click.get_current_context().exit(int(report.verdict not in (("verified",) if strict else ("verified", "intact"))))
 
 
 def _check(folder: Path, engine: Engine, report: Report) -> None:
@@ -90,11 +97,16 @@ def _check(folder: Path, engine: Engine, report: Report) -> None:
     if sidecar is None:
         report.score_reproduces, is_same_engine = None, False
     else:
-        # The fingerprint covers the detectors, but another release may also read the trace differently.
         is_same_engine = _rescore(session, _pinned(sidecar), engine, report) and manifest.pulse_version == __version__
-    if report.hash_matches:
-        mismatch: Verdict = "tampered" if is_same_engine else "different-engine"
-        report.verdict = mismatch if report.score_reproduces is False else "verified"
+    if not report.hash_matches:
+        return
+    if report.score_reproduces is not False:
+        report.verdict = "verified"
+    elif is_same_engine:
+        report.verdict = "tampered"
+    else:
+        is_other_code = not manifest.is_original and manifest.default_engine != Engine(engine.registry).fingerprint
+        report.verdict = "intact" if is_other_code and report.pinned_engine != report.engine else "different-engine"
 
 
 def _member(folder: Path, name: str) -> bytes:
