@@ -1,5 +1,6 @@
 """For plugins that keep files of their own."""
 
+from pulse_sessions._outputs import check_output
 from pulse_sessions._reading.places import harness_folder_of
 from pulse_sessions._settings import config_folder, data_folder
 from pulse_sessions._store.database import open_database, transaction
@@ -7,6 +8,7 @@ from pulse_sessions._store.files import atomic_file, write_atomic
 
 __all__ = [
     "atomic_file",
+    "check_output",
     "config_folder",
     "data_folder",
     "harness_folder_of",

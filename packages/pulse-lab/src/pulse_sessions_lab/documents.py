@@ -10,12 +10,13 @@ from typing import Any
 
 from pulse_sessions import PulseError
 from pulse_sessions.loading import Source, as_count, as_mapping
-from pulse_sessions.storage import write_atomic
+from pulse_sessions.storage import check_output, write_atomic
 
 VERSION = 1
 
 
 def write_document(path: Path, content: Mapping[str, Any]) -> None:
+    check_output(path)
     write_atomic(path, json.dumps({"format_version": VERSION, **content}, indent=1) + "\n")
 
 

@@ -9,7 +9,7 @@ import pyarrow as pa  # type: ignore[import-untyped, unused-ignore]
 import pyarrow.parquet as pq  # type: ignore[import-untyped, unused-ignore]
 from pulse_sessions import Analysis, PulseError
 from pulse_sessions.cli import notice
-from pulse_sessions.storage import atomic_file
+from pulse_sessions.storage import atomic_file, check_output
 from pulse_sessions.text import mend_surrogates, redact
 
 FORMAT_VERSION = 1
@@ -59,6 +59,7 @@ def write(analyses: Iterable[Analysis], destination: str | None) -> None:
     if destination == "-":
         raise PulseError("the parquet sink writes a file: use --sink parquet=PATH")
     path = Path(destination or _DEFAULT_PATH)
+    check_output(path)
     _refuse_newer(path)
     rows = map(_row, analyses)
     with atomic_file(path) as file, pq.ParquetWriter(file, _SCHEMA, compression="zstd") as writer:

@@ -43,11 +43,13 @@ def test_no_sessions_give_an_empty_table_with_the_columns_of_version_1(lab, save
     assert len(pd.read_parquet(released)) == 1
 
 
-@pytest.mark.parametrize("reason", ["newer Pulse", "no readable Parquet"])
+@pytest.mark.parametrize("reason", ["newer Pulse", "no readable Parquet", "is a transcript"])
 def test_a_newer_or_foreign_file_is_kept(lab, save, reason):
     target = save("a")
     if reason == "newer Pulse":
         pq.write_table(pa.table({"a": [1]}, metadata={"pulse_format_version": "2"}), target := Path("new.parquet"))
+    elif reason == "no readable Parquet":
+        (target := Path("notes.txt")).write_text("to do")
     before = target.read_bytes()
     result = lab("scan", "runs", "--sink", f"parquet={target}")
     assert (result.code, reason in result.err, target.read_bytes()) == (1, True, before)

@@ -51,8 +51,19 @@ def _choose_sinks(context: click.Context, parameter: click.Parameter, values: Se
             raise click.BadParameter(f"no sink is named '{name}'; choose from {', '.join(sorted(sinks))}")
         if destination == "/dev/stdout":  # Opened by name, it would replace the file that stdout is appending to.
             destination = "-"
-        chosen.append((sinks[name], str(Path(destination).expanduser()) if destination else None))
+        path = Path(destination).expanduser()
+        if destination not in ("", "-"):
+            _check_destination(sinks[name], path)
+        chosen.append((sinks[name], str(path) if destination else None))
     return chosen
+
+
+def _check_destination(sink: Sink, path: Path) -> None:
+    from pulse_sessions._outputs import check_output, is_database
+
+    # A sink that writes no stream may keep a table of its own in a database, as the hermes sink does.
+    if sink.uses_stdout or not is_database(path):
+        check_output(path, app().registry)
 
 
 sink_option: Decorator = click.option(
@@ -67,21 +78,12 @@ sink_option: Decorator = click.option(
 
 def write_sinks(sinks: Iterable[ChosenSink], analyses: Callable[[], Iterable[Analysis]]) -> None:
     for sink, destination in sinks:
-        if sink.uses_stdout and destination and _is_transcript(Path(destination), analyses):
-            raise PulseError(f"{destination} is a transcript; give the {sink.name} sink another path")
         try:
             resolve(sink.write)(analyses(), destination)
         except (PulseError, BrokenPipeError):
             raise
         except Exception as error:
             raise PulseError(f"the {sink.name} sink failed: {type(error).__name__}: {error}") from error
-
-
-def _is_transcript(file: Path, analyses: Callable[[], Iterable[Analysis]]) -> bool:
-    if not file.is_file():
-        return False
-    paths = {Path(analysis.path) for analysis in analyses() if analysis.path}
-    return any(path.exists() and path.samefile(file) for path in paths)
 
 
 def takes_stdout(sinks: Iterable[ChosenSink]) -> bool:

@@ -20,7 +20,7 @@ _SHORTEST_SECRET, _SHORTEST_ECHO, _MOST_ECHOES = 6, 8, 200
 _DEEPEST = 50
 
 
-def redact_session(session: Session, *, personal: bool) -> Session:
+def redact_session(session: Session, *, personal: bool = False) -> Session:
     """The session without credentials, also those that only an argument's name or another message gives away.
 
     `personal` adds e-mail addresses and long hexadecimal strings.

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import attrs
 import click
-from pulse_sessions.cli import filter_options, json_option, print_json
+from pulse_sessions.cli import app, filter_options, json_option, print_json
 from pulse_sessions.scanning import Filters
-from pulse_sessions.storage import write_atomic
+from pulse_sessions.storage import check_output, write_atomic
 
 from pulse_sessions_lab.changes import reports
 from pulse_sessions_lab.changes.judgement import judge
@@ -45,6 +45,9 @@ def gate(
         raise click.BadParameter("it must be from 0 to 100", param_hint="--tolerance")
     if as_json + (markdown == _STDOUT) + (junit == _STDOUT) > 1:
         raise click.UsageError("Only one of --json, --markdown and --junit can print; give the others a file.")
+    for destination in (markdown, junit):
+        if destination and destination != _STDOUT:
+            check_output(Path(destination), app().registry)
     before, after = (read_side(path, attrs.evolve(filters, tasks=())) for path in (baseline, candidate))
     after = of_tasks(typed_as_in(before, after), filters.tasks)
     result = judge(of_tasks(before, filters.tasks), after, tolerance, seed, strict=strict)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from pulse_sessions.cli import notice
-from pulse_sessions.storage import atomic_file, write_atomic
+from pulse_sessions.storage import atomic_file, check_output, write_atomic
 from pulse_sessions.text import counted, quote
 
 from pulse_sessions_lab import documents, redaction
@@ -63,6 +63,9 @@ def _rows(path: Path) -> Iterator[_Rows]:
 def write_export(out: Path, yields: Iterable[Yield], format: str, min_score: float) -> dict[str, Any]:
     """Gives the manifest."""
     earlier = documents.existing_document(out / "manifest.json")
+    if "min_score" not in earlier:  # An earlier export reads as transcripts too, and may be replaced.
+        for name in DATA_FILES:
+            check_output(out / name)
     files, dropped, all_marks = [], Counter[str](), Counter[str]()
     with _rows(out / DATA_FILES[0]) as examples, _rows(out / DATA_FILES[1]) as pairs:
         for each in yields:
