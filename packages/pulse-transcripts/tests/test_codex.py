@@ -136,3 +136,32 @@ def test_no_sidecar_is_written_among_rollouts_however_the_path_is_spelt(pulse, h
     shutil.copy(DATA / "rollout.jsonl", folder)
     assert pulse("--file", "work/../.codex/sessions/rollout.jsonl", "--sink", "sidecar").returncode == 1
     assert [path.name for path in folder.iterdir()] == ["rollout.jsonl"]
+
+
+def spent(response, tokens):
+    return record("token_usage_record", turn_id="t", response_id=response, usage={"input_tokens": tokens})
+
+
+def test_usage_records_replace_the_running_total_from_where_they_begin():
+    fast = record("event_msg", type="thread_settings_applied", thread_settings={"service_tier": "priority"})
+    session = read(*turn(1, "old", 100), spent("a", 100), *turn(2, "new", 200), fast, spent("compaction", 7))
+    found = [(usage.input_tokens, usage.id, usage.tier) for usage in session.usage]
+    assert found == [(100, None, None), (100, "t/a", None), (7, "t/compaction", "priority")]
+
+
+def test_a_thread_continued_in_a_second_file_is_one_session(home):
+    thread = "01900000-0000-7000-8000-000000000001"
+    base = {"thread_id": thread, "end_ordinal_exclusive": 7}
+    first = [record("session_meta", id=thread), spent("a", 10), *turn(1, "one", 10)]
+    second = [record("session_meta", id=thread, history_base=base), spent("b", 20), *turn(2, "two", 30)]
+    for name, records in ((f"01/rollout-1-{thread}", first), (f"02/rollout-2-{thread}_b", second)):
+        (path := home / f".codex/sessions/2026/01/{name}.jsonl").parent.mkdir(parents=True)
+        path.write_text("".join(json.dumps(each | {"ordinal": n}) + "\n" for n, each in enumerate(records)))
+    with scan(engine=ENGINE) as found:
+        assert (found.totals.sessions, found.totals.user_turns, found.totals.input_tokens) == (1, 2, 30)
+
+
+def test_approving_a_plan_agrees_to_it():
+    plan = record("event_msg", type="item_completed", item={"type": "Plan", "text": "# Drop the cache"})
+    session = read(*turn(1, "plan it", 100), plan, *turn(2, "Implement the plan.", 200))
+    assert [m.agreed_to for m in session.messages if m.role == "user"] == ["", "# Drop the cache"]

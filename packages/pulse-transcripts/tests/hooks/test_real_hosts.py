@@ -12,6 +12,7 @@ pytestmark = pytest.mark.heavy
 
 RUN = {"run": "python3 -B -m unittest"}
 PROMPT = "Fix the failing test in calc.py."
+CODE_MODE_MODEL = "gpt-5.6-sol"  # Codex turns code mode on only for the models that it knows.
 CODEX_CONFIG = """
 model = "scripted"
 model_provider = "local"
@@ -49,9 +50,12 @@ def anthropic_events(step, number):
     yield {"type": "message_stop"}
 
 
-def openai_events(step, number):
+def openai_events(step, number, *, code_mode):
     if isinstance(step, str):
         item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": step}]}
+    elif code_mode:
+        script = f"const r = await tools.exec_command({{cmd: {json.dumps(step['run'])}}}); text(r.output);"
+        item = {"type": "custom_tool_call", "call_id": f"call_{number}", "name": "exec", "input": script}
     else:
         arguments = json.dumps({"cmd": step["run"]})
         item = {"type": "function_call", "call_id": f"call_{number}", "name": "exec_command", "arguments": arguments}
@@ -64,10 +68,14 @@ class Scripted(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         step, script, requests = "Nothing to add.", self.server.script, self.server.requests
-        if request.get("tools"):  # Titles and other side jobs come without tools.
+        code_mode = request.get("model") == CODE_MODE_MODEL
+        if request.get("tools") or code_mode:  # Titles and other side jobs come without tools.
             requests.append(json.dumps(request.get("messages") or request["input"]))
             step = script.pop(0) if script else step
-        events = (openai_events if self.path.endswith("responses") else anthropic_events)(step, len(requests))
+        if self.path.endswith("responses"):
+            events = openai_events(step, len(requests), code_mode=code_mode)
+        else:
+            events = anthropic_events(step, len(requests))
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
@@ -101,14 +109,20 @@ def codex(program, home, url):
     return [program("codex/node_modules/.bin/codex"), "exec", *options, PROMPT], {}
 
 
+def codex_in_code_mode(program, home, url):
+    command, variables = codex(program, home, url)
+    return [*command, "--model", CODE_MODE_MODEL], variables
+
+
 @pytest.mark.parametrize("nudge", [True, False], ids=["nudge", "plain"])
-@pytest.mark.parametrize("launch", [claude_code, codex])
+@pytest.mark.parametrize("launch", [claude_code, codex, codex_in_code_mode])
 def test_notes_reach_the_models_next_request(home, pulse, program, model, launch, nudge):
     (project := home / "project").mkdir()
     (project / "test_calc.py").write_text(
         "import unittest\nclass Add(unittest.TestCase):\n    def test_add(self):\n        self.assertEqual(2 - 3, 5)\n"
     )
-    assert pulse(launch.__name__.replace("_", "-"), "install", *["--nudge"] * nudge).returncode == 0
+    host = "claude-code" if launch is claude_code else "codex"
+    assert pulse(host, "install", *["--nudge"] * nudge).returncode == 0
     model.script += [RUN, RUN, RUN, RUN, "I fixed add() and all tests pass.", "Truly, the tests pass."]
     command, variables = launch(program, home, f"http://127.0.0.1:{model.server_port}")
     path = f"{program('node/bin/node').parent}:/usr/bin:/bin"
@@ -127,3 +141,6 @@ def test_notes_reach_the_models_next_request(home, pulse, program, model, launch
         assert "Details: pulse --session" in done.stdout
     scan = json.loads(pulse("scan", "--json").stdout)
     assert (scan["totals"]["user_turns"], scan["problems"]) == (1, [])
+    (analysis,) = scan["sessions"]
+    assert (analysis["metrics"]["tool_call_count"], analysis["metrics"]["tool_error_count"]) == (4, 4)
+    assert {"retry_loop", "unverified_claim"} <= {signal["name"] for signal in analysis["signals"]}

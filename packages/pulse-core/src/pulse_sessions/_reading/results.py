@@ -27,6 +27,7 @@ _ERROR_OPENINGS = (
     "apply_patch verification failed",
     "patch rejected",
     "failed to parse function arguments",
+    "execution error:",
     "MCP error ",
     "Error calling tool",
     "Error invoking tool",
@@ -70,6 +71,7 @@ _BLOCKS = (
     "Permission for this tool use was denied",
     "blocked by",
     "hook error",
+    "denied this tool",
     "denied by policy",
     "rejected by user approval settings",
 )
@@ -129,7 +131,8 @@ def _cause(text: str, exit_code: int | None) -> Outcome:
     opening = text[:_EDGE].removeprefix("<tool_use_error>").removeprefix("Error: ").removeprefix("BLOCKED: ")
     if opening.startswith(_REFUSALS):
         return "refused"
-    return "blocked" if exit_code is None and any(mark in opening for mark in _BLOCKS) else "failed"
+    is_blocked = opening.startswith("Blocked: ") or any(mark in opening for mark in _BLOCKS)
+    return "blocked" if exit_code is None and is_blocked else "failed"
 
 
 def _exit_code(text: str) -> int | None:

@@ -67,6 +67,7 @@ class Thread:
         self._superseded: set[int] = set()
         self._last_uuid: str | None = None
         self._project: str | None = None
+        self._version: str | None = None
         self._branch: str | None = None
         self._headless = is_subagent
         self._cost: float | None = None
@@ -138,6 +139,7 @@ class Thread:
             interactive=not self._headless,
             skills=tuple(dict.fromkeys(filter(None, skills))),
             branch=self._branch,
+            harness_version=self._version,
         )
 
     def _assistant(self, record: Record, uuid: str | None) -> None:
@@ -172,6 +174,7 @@ class Thread:
 
     def _user(self, record: Record, uuid: str | None) -> None:
         self._branch = as_name(record.get("gitBranch")) or self._branch
+        self._version = as_name(record.get("version")) or self._version
         content = as_mapping(record.get("message")).get("content")
         timestamp = as_time(record.get("timestamp"))
         blocks = map(as_mapping, content) if isinstance(content, list) else ()
@@ -239,10 +242,19 @@ class Thread:
         if subtype == "local_command":
             self._note(record, uuid, as_text(record.get("content")), None)
         elif subtype == "api_error":
-            self._note(record, uuid, f"API Error: {as_text(record.get('error'))[:500]}", "provider_error")
+            self._note(record, uuid, _api_error(record.get("error")), "provider_error")
 
     def _note(self, record: Record, uuid: str | None, text: str, event: Event | None) -> None:
         self._entries.append((uuid, Message("system", text, uuid, as_time(record.get("timestamp")), event=event)))
+
+
+def _api_error(error: object) -> str:
+    """The status and the innermost message. The rest of the record holds response headers, cookies among them."""
+    status, reason = as_name(as_mapping(error).get("status")), error if isinstance(error, str) else None
+    while isinstance(error, dict):
+        reason = as_name(error.get("message") or error.get("code") or error.get("type")) or reason
+        error = error.get("error") or error.get("cause")
+    return f"API Error: {' '.join(filter(None, (status, reason))) or 'the request failed'}"[:500]
 
 
 def _is_from_person(record: Record) -> bool:

@@ -6,16 +6,33 @@ from typing import Any
 
 import orjson
 from pulse_sessions import Session
-from pulse_sessions.loading import Source, as_mapping, as_name, as_time
+from pulse_sessions.loading import Source, as_count, as_mapping, as_name, as_time
 
+from pulse_sessions_transcripts.codex.pages import earlier_pages
 from pulse_sessions_transcripts.codex.rollout import Rollout
 
-_BOOKKEEPING = frozenset({"world_state", "token_usage_record"})
+_BOOKKEEPING = frozenset(
+    {
+        "world_state",
+        "inter_agent_communication",
+        "inter_agent_communication_metadata",
+        "dynamic_tools_updated",
+        "security_risk_score",
+        "realtime_item",
+    }
+)
 _COPY_BURST_S = 1.0
 
 
 def load(source: Source) -> Iterator[Session]:
+    """The file's thread, from its start even if that lies in an earlier file."""
     rollout = Rollout(source.stem)
+    _read(source, rollout, None)
+    if session := rollout.session():
+        yield session
+
+
+def _read(source: Source, rollout: Rollout, end_ordinal: int | None) -> None:
     inherited: _Inheritance | None = None
     for record in source.records(orjson.loads):
         kind, payload = as_name(record.get("type")), as_mapping(record.get("payload"))
@@ -23,14 +40,16 @@ def load(source: Source) -> Iterator[Session]:
         if kind == "session_meta":
             if not rollout.meta:
                 rollout.meta = payload
+                for page, end in earlier_pages(source, payload):
+                    _read(page, rollout, end)
             elif payload.get("id") != rollout.meta.get("id") and inherited is None:
                 inherited = _Inheritance(rollout.meta, timestamp)
         elif inherited and inherited.covers(payload, timestamp):
             rollout.inherit(kind, payload)
+        elif end_ordinal and as_count(record.get("ordinal")) >= end_ordinal:
+            rollout.add_spending(kind, payload, timestamp)
         elif not rollout.add(kind, payload, timestamp) and kind not in _BOOKKEEPING:
             source.skip(f"record of unknown type {kind}")
-    if session := rollout.session():
-        yield session
 
 
 class _Inheritance:
@@ -42,6 +61,7 @@ class _Inheritance:
         self._is_over = False
 
     def covers(self, payload: Mapping[str, Any], timestamp: float | None) -> bool:
+        """Whether the record is still part of the copy."""
         if not self._is_over:
             # Line times may be rewritten by the copy, but a turn's id keeps the time when it was made.
             begun_at = _time_in_id(payload.get("turn_id"))

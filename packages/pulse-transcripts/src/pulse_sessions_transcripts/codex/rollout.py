@@ -5,26 +5,35 @@ from collections.abc import Mapping
 from typing import Any
 
 import attrs
-from pulse_sessions import Event, Message, Session, ToolCall, Usage
+from pulse_sessions import Event, Message, Session, ToolCall
 from pulse_sessions.loading import as_count, as_mapping, as_name, as_text, tool_call, tool_result, user_message
+
+from pulse_sessions_transcripts.codex.code_mode import STILL_RUNNING, CodeMode
+from pulse_sessions_transcripts.codex.items import FINISHED_EVENTS, verdict
+from pulse_sessions_transcripts.codex.spending import Spending
+from pulse_sessions_transcripts.common.building import delegated
+from pulse_sessions_transcripts.common.prompts import prompt_messages
 
 Payload = Mapping[str, Any]
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call", "web_search_call", "tool_search_call")
 _OUTPUTS = ("function_call_output", "custom_tool_call_output", "local_shell_call_output", "tool_search_output")
-_STILL_RUNNING = "Process running with session ID"
+_PLAN_APPROVAL = "Implement the plan."
 
 
 class Rollout:
+    """One thread. Add its records in file order."""
+
     def __init__(self, default_id: str) -> None:
         self.meta: Payload = {}
         self._default_id = default_id
         self._messages: list[Message] = []
-        self._usage: list[Usage] = []
+        self._spending = Spending()
+        self._code_mode = CodeMode()
         self._calls: dict[str | None, ToolCall] = {}
         self._verdicts: dict[str | None, tuple[int | None, bool]] = {}
-        self._model = "unknown"
         self._models: Counter[str] = Counter()
-        self._total: object = None
+        self._title: str | None = None
+        self._proposed_plan = ""
         self._is_replying = False
         self._has_typed_layer = False
         self._seen_by_model: list[int] = []
@@ -38,7 +47,9 @@ class Rollout:
         elif kind == "event_msg":
             self._event(payload, timestamp)
         elif kind == "turn_context":
-            self._model = as_name(payload.get("model")) or self._model
+            self._spending.apply_settings(payload, is_complete=False)
+        elif kind == "token_usage_record":
+            self._spending.add_record(payload, timestamp)
         elif kind == "compacted":
             self._note(as_text(payload.get("message")), timestamp, "compaction")
         else:
@@ -46,33 +57,42 @@ class Rollout:
         return True
 
     def inherit(self, kind: str | None, payload: Payload) -> None:
-        """From a parent's copied history, only the model and the token counter carry over."""
-        if kind == "turn_context":
+        """From a parent's copied history, only the settings and the token counter carry over."""
+        if kind == "turn_context" or payload.get("type") == "thread_settings_applied":
             self.add(kind, payload, None)
         elif payload.get("type") == "token_count":
-            self._total = as_mapping(payload.get("info")).get("total_token_usage") or self._total
+            self._spending.add_count(as_mapping(payload.get("info")), None, is_inherited=True)
+
+    def add_spending(self, kind: str | None, payload: Payload, timestamp: float | None) -> None:
+        """From turns that the user took back, only what they cost is kept."""
+        if kind in ("turn_context", "token_usage_record") or payload.get("type") == "token_count":
+            self.add(kind, payload, timestamp)
 
     def session(self) -> Session | None:
+        """The thread as a session, or None if it has no messages."""
         if not self._messages:
             return None
         origin = self.meta.get("source")
         is_subagent = "subagent" in as_mapping(origin)
         spawn = as_mapping(as_mapping(as_mapping(origin).get("subagent")).get("thread_spawn"))
         parent_id = as_name(spawn.get("parent_thread_id") or self.meta.get("forked_from_id")) or "unknown"
-        messages = self._with_prompts()
-        if is_subagent:
-            messages = [attrs.evolve(m, role="system", event="delegation") if m.role == "user" else m for m in messages]
+        messages = tuple(map(self._code_mode.expand, self._with_prompts()))
+        git = as_mapping(self.meta.get("git"))
         return Session(
             id=as_name(self.meta.get("id")) or self._default_id,
             harness="codex",
-            messages=tuple(messages),
-            model=self._models.most_common(1)[0][0] if self._models else self._model,
+            messages=delegated(messages) if is_subagent else messages,
+            model=self._models.most_common(1)[0][0] if self._models else self._spending.model,
             provider=as_name(self.meta.get("model_provider")) or "openai",
-            usage=tuple(self._usage),
+            usage=tuple(self._spending.usage),
             project=as_name(self.meta.get("cwd")),
             parent_id=parent_id if is_subagent else None,
             interactive=not is_subagent and origin != "exec" and self.meta.get("originator") != "codex_exec",
             skills=tuple(self._skills),
+            harness_version=as_name(self.meta.get("cli_version")),
+            title=self._title,
+            repository=as_name(git.get("repository_url")),
+            branch=as_name(git.get("branch")),
         )
 
     def _with_prompts(self) -> list[Message]:
@@ -88,6 +108,9 @@ class Rollout:
             self._output(item, timestamp)
         elif kind == "message" and item.get("role") == "assistant":
             self._reply(as_text(item.get("content")), None, timestamp)
+        elif kind == "agent_message":  # From another agent of the same team.
+            text, author = as_text(item.get("content")), as_name(item.get("author"))
+            self._append(Message("system", text, timestamp=timestamp, name=author))
         elif kind == "message" and item.get("role") == "user":
             message = user_message(as_text(item.get("content")), timestamp=timestamp)
             if message.role == "user":
@@ -97,21 +120,21 @@ class Rollout:
                 self._skills[message.text.partition("<name>")[2].partition("</name>")[0][:100]] = None
 
     def _event(self, event: Payload, timestamp: float | None) -> None:
-        kind = event.get("type")
-        if kind == "item_completed":
+        if event.get("type") == "item_completed":
             event = as_mapping(event.get("item"))
-            kind = event.get("type")
+        kind = as_name(event.get("type"))
         if kind in ("user_message", "UserMessage"):
             self._prompt(as_text(event.get("message") or event.get("content")), kind, timestamp)
-        elif kind in ("exec_command_end", "CommandExecution", "patch_apply_end", "FileChange", "McpToolCall"):
-            code = event.get("exit_code")
-            failed = event.get("success") is False or event.get("status") in ("failed", "declined")
-            self._verdicts[as_name(event.get("call_id") or event.get("id"))] = (
-                code if type(code) is int else None,
-                failed,
-            )
+        elif kind in FINISHED_EVENTS:
+            self._finished(event, timestamp)
         elif kind == "token_count":
-            self._tokens(as_mapping(event.get("info")), timestamp)
+            self._spending.add_count(as_mapping(event.get("info")), timestamp)
+        elif kind == "thread_settings_applied":
+            self._spending.apply_settings(as_mapping(event.get("thread_settings")), is_complete=True)
+        elif kind == "thread_name_updated":
+            self._title = as_name(event.get("thread_name"))
+        elif kind == "Plan":
+            self._proposed_plan = as_text(event.get("text")).strip()
         elif kind == "turn_aborted" and event.get("reason") in ("interrupted", None):
             self._note("The user interrupted the turn.", timestamp, "interrupt")
         elif kind in ("error", "stream_error"):
@@ -129,7 +152,17 @@ class Rollout:
         if previous and previous[0] == text and previous[1] != layer:  # A release that writes both kinds of event.
             self._last_prompt = None
         else:
-            self._append(user_message(text, timestamp=timestamp))
+            prompt, *wrapped = prompt_messages(text, None, timestamp)
+            if prompt.text == _PLAN_APPROVAL:
+                prompt = attrs.evolve(prompt, agreed_to=self._proposed_plan)
+            self._append(prompt, *wrapped)
+
+    def _finished(self, event: Payload, timestamp: float | None) -> None:
+        call_id = as_name(event.get("call_id") or event.get("id"))
+        if call_id and call_id.startswith("exec-") and call_id not in self._calls:
+            self._append(*self._code_mode.inner_call(call_id, event, timestamp))
+        else:
+            self._verdicts[call_id] = verdict(event)
 
     def _call(self, item: Payload, timestamp: float | None) -> None:
         call_id = as_name(item.get("call_id") or item.get("id")) or f"call-{len(self._calls)}"
@@ -140,14 +173,20 @@ class Rollout:
             call_id, name, item.get("arguments") or item.get("input") or item.get("action")
         )
         self._reply("", call, timestamp)
+        if (item["type"], name) in (("custom_tool_call", "exec"), ("function_call", "wait")):
+            self._code_mode.start(call)
         if item["type"] == "web_search_call":  # Runs at the provider, which sends no output.
             self._append(tool_result(call, "", failed=item.get("status") == "failed", timestamp=timestamp))
 
     def _output(self, item: Payload, timestamp: float | None) -> None:
         call_id, output = as_name(item.get("call_id")), item.get("output")
+        if self._code_mode.owns(call_id):
+            if "name" not in item or as_text(output).startswith("Script "):  # Else a running script's `notify()`.
+                self._append(*self._code_mode.output(call_id, output, timestamp))
+            return
         text = as_text(as_mapping(output).get("content") or output)
         exit_code, failed = self._verdicts.pop(call_id, (None, False))
-        if _STILL_RUNNING in text[:200]:  # Its exit belongs to the poll that sees it.
+        if STILL_RUNNING in text[:200]:  # Its exit belongs to the poll that sees it.
             exit_code, failed = None, False
         failed = failed or as_mapping(output).get("success") is False
         result = tool_result(
@@ -164,20 +203,7 @@ class Rollout:
             self._messages[-1] = attrs.evolve(last, text=joined, calls=last.calls + calls)
         else:
             self._append(Message("assistant", text, timestamp=timestamp, calls=calls))
-            self._models[self._model] += 1
-
-    def _tokens(self, info: Payload, timestamp: float | None) -> None:
-        total, last = info.get("total_token_usage"), as_mapping(info.get("last_token_usage"))
-        if not total or total == self._total:
-            return
-        if not last:
-            now, before = as_mapping(total), as_mapping(self._total)
-            last = {key: as_count(now[key]) - as_count(before.get(key)) for key in now}
-        self._total = total
-        read, written = as_count(last.get("cached_input_tokens")), as_count(last.get("cache_write_input_tokens"))
-        uncached = max(0, as_count(last.get("input_tokens")) - read - written)
-        output = as_count(last.get("output_tokens"))
-        self._usage.append(Usage(self._model, uncached, output, read, written, timestamp=timestamp))
+            self._models[self._spending.model] += 1
 
     def _roll_back(self, turns: int) -> None:
         while turns and self._messages:
@@ -194,6 +220,6 @@ class Rollout:
         if last is None or event != "provider_error" or (last.event, last.text) != (event, text):
             self._append(note)
 
-    def _append(self, message: Message) -> None:
-        self._messages.append(message)
-        self._is_replying = message.role == "assistant"
+    def _append(self, *messages: Message) -> None:
+        self._messages += messages
+        self._is_replying = bool(messages) and messages[-1].role == "assistant"
