@@ -3,6 +3,7 @@
 from pulse_sessions._feedback.history import Entry, history, models_text, trends_text
 from pulse_sessions._feedback.personal import personalised, weights_note
 from pulse_sessions._feedback.ratings import VERDICTS, Rating, rate, remember
+from pulse_sessions._feedback.scanned import ratings_of
 from pulse_sessions._feedback.weights import learned_weights, reset_weights
 
 __all__ = [
@@ -14,6 +15,7 @@ __all__ = [
     "models_text",
     "personalised",
     "rate",
+    "ratings_of",
     "remember",
     "reset_weights",
     "trends_text",

@@ -28,23 +28,24 @@ def filter_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(command)
     def with_filters(*arguments: Any, **options: Any) -> Any:
-        from pulse_sessions._scan.filters import Filters, parse_since
+        from pulse_sessions._scan.filters import Filters, parse_since, parse_until
 
         names = ("projects", "harnesses", "models", "tasks", "signals", "interactive")
         chosen = {name: options.pop(f"filter_{name}") for name in names}
-        since = options.pop("filter_since")
         # No error: stored analyses may hold a judge's signals, or those of a plugin since removed.
         for name in sorted(set(chosen["signals"]) - app().registry.detectors.keys()):
             notice(f"--signal {name} names no installed detector; `pulse signals` lists them")
-        try:
-            filters = Filters(since=parse_since(since) if since else None, **chosen)
-        except ValueError as error:
-            raise click.BadParameter(str(error), param_hint="--since") from None
-        return command(*arguments, filters=filters, **options)
+        for name, parse in (("since", parse_since), ("until", parse_until)):
+            try:
+                chosen[name] = parse(text) if (text := options.pop(f"filter_{name}")) else None
+            except ValueError as error:
+                raise click.BadParameter(str(error), param_hint=f"--{name}") from None
+        return command(*arguments, filters=Filters(**chosen), **options)
 
     many = functools.partial(click.option, multiple=True, metavar="NAME")
     return stacked(
         click.option("--since", "filter_since", metavar="WHEN", help="Only sessions active since 7d, 12h or a date."),
+        click.option("--until", "filter_until", metavar="WHEN", help="Only sessions begun by 7d ago, or by a date."),
         many("--project", "filter_projects", help="Only this project: a folder, or its name."),
         many("--harness", "filter_harnesses", help="Only this harness."),
         many("--model", "filter_models", help="Only models whose name contains this."),

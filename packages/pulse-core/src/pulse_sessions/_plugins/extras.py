@@ -6,7 +6,7 @@ COMMANDS = {
     command: extra
     for extra, commands in {
         "transcripts": "claude-code codex",
-        "explore": "report advise",
+        "explore": "search report advise",
         "hermes": "hermes",
         "pi": "pi",
         "unroll": "replay flake incident bundle verify",

@@ -4,7 +4,7 @@ import contextlib
 import re
 import time
 from collections.abc import Mapping
-from datetime import datetime
+from datetime import date, datetime, timedelta
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -74,6 +74,8 @@ class Filters:
     tasks: tuple[str, ...] = ()
     signals: tuple[str, ...] = ()
     interactive: bool | None = None
+    until: float | None = None
+    """Begun before this time. A session without times does not pass."""
 
     def matches(self, analysis: Analysis) -> bool:
         return passes(self, summarise(analysis))
@@ -82,6 +84,7 @@ class Filters:
 def passes(filters: Filters, session: Summary) -> bool:
     return (
         (filters.since is None or (session.ended_at or session.started_at or 0) >= filters.since)
+        and (filters.until is None or 0 < (session.started_at or session.ended_at or 0) < filters.until)
         and (not filters.projects or any(_in_project(session.project, wanted) for wanted in filters.projects))
         and (not filters.harnesses or session.harness in filters.harnesses)
         and (not filters.models or any(part.lower() in session.model.lower() for part in filters.models))
@@ -98,6 +101,13 @@ def parse_since(text: str) -> float:
     with contextlib.suppress(ValueError, OverflowError, OSError):
         return datetime.fromisoformat(text.strip()).timestamp()
     raise ValueError(f"'{text}' is neither a span such as 12h, 7d or 2w, nor a date such as 2026-03-01")
+
+
+def parse_until(text: str) -> float:
+    """As `parse_since`, but a date without a time stands for the end of that day."""
+    with contextlib.suppress(ValueError, OverflowError, OSError):
+        return datetime.combine(date.fromisoformat(text.strip()) + timedelta(days=1), datetime.min.time()).timestamp()
+    return parse_since(text)
 
 
 def _is_interactive(session: Summary) -> bool:

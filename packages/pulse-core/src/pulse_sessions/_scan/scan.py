@@ -85,6 +85,16 @@ def scan(
         yield result or run(stack.enter_context(_temporary_index()))
 
 
+def session_files(paths: Sequence[str | os.PathLike[str]], registry: Registry) -> dict[str, str]:
+    """The files that a scan of `paths` would look at, newest first, each with a stamp that changes when it does.
+
+    Nothing is scored, so a program that watches a history can call this often and scan only after a change.
+    """
+    roots = [Path(path) for path in paths] or default_places(registry)
+    files = with_companions(list_files(roots, [], named=bool(paths)), registry)
+    return {file.path: file.stamp for file in sorted(files, key=lambda file: -file.modified)}
+
+
 def sessions_of(
     analyses: Iterable[Analysis], registry: Registry, format: str | None = None
 ) -> Iterator[tuple[Analysis, Session | None]]:

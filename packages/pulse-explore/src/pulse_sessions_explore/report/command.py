@@ -91,6 +91,8 @@ def _scope(filters: Filters) -> str:
     parts = [f"{name} {' or '.join(values)}" for name, values in names.items() if values]
     if filters.since is not None:
         parts.append(f"since {time.strftime('%Y-%m-%d', time.localtime(max(0, filters.since)))}")
+    if filters.until is not None:
+        parts.append(f"until {time.strftime('%Y-%m-%d', time.localtime(max(0, filters.until - 1)))}")
     if filters.interactive is not None:
         parts.append("interactive" if filters.interactive else "automated")
     return quote(", ".join(parts))

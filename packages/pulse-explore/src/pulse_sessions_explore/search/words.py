@@ -1,0 +1,45 @@
+"""Prepares text and queries so that SQLite's full-text search finds the same words in both."""
+
+import re
+import unicodedata
+
+from pulse_sessions.text import printable
+
+TOKENIZER = "porter unicode61 remove_diacritics 2 categories 'L* N* Co M*' separators '\ufe0e\ufe0f'"
+"""Ignores case, accents and English endings. Marks (M*) belong to a word, as the vowels of Hindi do."""
+
+# Thai, Lao, Burmese, Khmer, Japanese, Chinese and Korean put no space between words, or between a word and its
+# endings. Each of their characters is indexed as a word of its own, and a query is then a phrase of characters.
+_UNSPACED = re.compile(
+    "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\uff66-\uff9f"
+    "\U00020000-\U000323af]+"
+)
+# A control character, which printable text never holds, so taking it out restores the text.
+_BREAK = "\x1f"
+_TERM = re.compile(r'["“„]([^"“”]*)["”“]|(\S+)')
+_MOST_TERMS = 64
+
+
+def with_breaks(text: str) -> str:
+    """Printable text as it is indexed."""
+    if text.isascii():
+        return text
+    return _UNSPACED.sub(lambda run: _BREAK + _BREAK.join(run[0]) + _BREAK, unicodedata.normalize("NFC", text))
+
+
+def without_breaks(text: str) -> str:
+    """Indexed text as it is shown."""
+    return text.replace(_BREAK, "")
+
+
+def match_expression(query: str) -> str:
+    """An FTS5 expression that needs every word and "quoted phrase" of a query. Empty if the query has no word.
+
+    Each term is passed as a string, so nothing that the user types is read as FTS5's own syntax.
+    """
+    terms = []
+    for phrase, word in _TERM.findall(printable(query)):
+        if any(character.isalnum() for character in phrase or word):
+            text = with_breaks(phrase or word).replace('"', " ")
+            terms.append(f'"{text}"' + "*" * word.endswith("*"))
+    return " ".join(list(dict.fromkeys(terms))[:_MOST_TERMS])
