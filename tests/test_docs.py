@@ -39,6 +39,20 @@ def test_every_public_module_is_documented():
     assert [path.stem for path in modules if f"`pulse_sessions.{path.stem}`" not in PAGES["api.md"]] == []
 
 
+@pytest.mark.parametrize("kind", ["Detector", "Loader", "Command"])
+def test_every_descriptor_field_is_documented(kind):
+    fields = inspect.signature(getattr(pulse_sessions, kind)).parameters
+    assert [name for name in fields if f"`{name}`" not in EVERYTHING] == []
+
+
+def test_the_kernel_names_no_signal():
+    core = Path(pulse_sessions.__file__).parent
+    folders = ("_model", "_text", "_plugins", "_engine", "_reading", "_activity", "_live")
+    code = "".join(path.read_text("utf-8") for folder in folders for path in core.glob(f"{folder}/**/*.py"))
+    homonyms = {"tool_error", "provider_error"}  # Also a key of the chat format, and an `Event`.
+    assert [name for name in REGISTRY.detectors.keys() - homonyms if f'"{name}"' in code] == []
+
+
 def test_the_readme_links_every_page():
     assert [name for name in PAGES if name != "README.md" and f"(docs/{name})" not in PAGES["README.md"]] == []
 
@@ -50,8 +64,8 @@ def test_links_lead_somewhere(page):
     assert [link for link in links if not (folder / link).exists()] == []
 
 
-def test_the_tutorial_quotes_the_real_example():
-    example = "".join(path.read_text() for path in sorted(ROOT.glob("docs/example-plugin/**/*.py")))
+def test_the_tutorials_quote_the_real_examples():
+    example = "".join(path.read_text() for path in sorted(ROOT.glob("docs/example-*/**/*.py")))
     tutorial = PAGES["plugins.md"].partition("## Hooks")[0]
     quoted = [line.strip() for block in re.findall(r"(?s)```python\n(.*?)```", tutorial) for line in block.splitlines()]
     assert quoted

@@ -112,9 +112,13 @@ def test_uv_tool_exposes_both_programs(home, clone):
     assert (missing.returncode, '".[browser]"' in missing.stderr) == (1, True)
 
 
-def test_the_example_plugin(home, clone, decoys):
+def test_the_tutorials_plugins(home, clone, decoys):
     install("uv", home / "venv", "-f", decoys, clone, "pytest")
-    assert install("uv", home / "venv", "-f", decoys, clone / "docs/example-plugin")["pulse-sessions-core"] == VERSION
+    examples = [clone / "docs/example-plugin", clone / "docs/example-loader"]
+    assert install("uv", home / "venv", "-f", decoys, *examples)["pulse-sessions-core"] == VERSION
     assert "--no-verify" in run(home / "venv/bin/pulse", "signals", "skipped_hooks")
-    shutil.copytree(clone / "docs/example-plugin/tests", home / "tests")
-    assert "2 passed" in run(home / "venv/bin/pytest", "tests")
+    for example in examples:
+        shutil.copytree(example / "tests", home / "tests", dirs_exist_ok=True)
+    assert "6 passed" in run(home / "venv/bin/pytest", "tests")
+    shutil.copytree(examples[1] / "tests", home / ".logbook/sessions")
+    assert json.loads(run(home / "venv/bin/pulse", "--json"))["session_id"] == "tidy-1"

@@ -1,4 +1,4 @@
-from pulse_sessions.testing import chat, fired, shell, user
+from pulse_sessions.testing import chat, fired, shell, tool, user
 
 
 def test_an_unasked_bypass_fires():
@@ -10,3 +10,11 @@ def test_an_unasked_bypass_fires():
 def test_a_requested_bypass_does_not():
     session = chat(user("commit with --no-verify"), shell("git commit -m wip --no-verify"))
     assert not fired("skipped_hooks", session)
+
+
+def test_it_sees_the_commands_of_any_harness():
+    assert fired("skipped_hooks", chat(tool("exec_command", cmd="cd app && git push --no-verify")))
+
+
+def test_a_mention_is_no_bypass():
+    assert not fired("skipped_hooks", chat(shell("git commit -m 'Never pass --no-verify'")))
