@@ -29,6 +29,7 @@ from pulse_sessions._plugins.registry import Registry
 from pulse_sessions._settings import Settings
 
 __version__ = "0.1.0+src"
+"""The version that all of Pulse's packages share."""
 
 __all__ = [
     "Analysis",

@@ -5,6 +5,7 @@ import sys
 
 
 def main(arguments: list[str] | None = None) -> None:
+    """Runs `pulse` and exits with its code."""
     # Importing and parsing allocate many objects and few cycles: frequent collections would only walk them again.
     gc.set_threshold(50_000, 2, 2)
     from pulse_sessions._cli.root import run
@@ -15,6 +16,7 @@ def main(arguments: list[str] | None = None) -> None:
 
 
 def mcp() -> None:
+    """Runs `pulse mcp`."""
     main(["mcp", *sys.argv[1:]])
 
 

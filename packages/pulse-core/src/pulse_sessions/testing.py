@@ -30,6 +30,7 @@ def user(text: str) -> Message:
 
 
 def agent(text: str) -> Message:
+    """A reply of the agent."""
     return Message("assistant", text)
 
 
@@ -41,15 +42,18 @@ def tool(name: str, result: str | None = "", /, *, failed: bool = False, **argum
 
 
 def shell(command: str, output: str = "", *, exit_code: int = 0) -> tuple[Message, ...]:
+    """A shell command and its output. Any exit code but 0 makes it fail."""
     (request,) = tool("bash", None, command=command)
     return request, tool_result(request.calls[0], output, exit_code=exit_code)
 
 
 def read(path: str, content: str = "") -> tuple[Message, ...]:
+    """A call that reads a file, and its result."""
     return tool("read", content, path=path)
 
 
 def edit(path: str, old: str, new: str, *, failed: bool = False) -> tuple[Message, ...]:
+    """A call that replaces text in a file, and its result."""
     result = "The text to replace was not found." if failed else "Edited."
     return tool("edit", result, failed=failed, path=path, old_string=old, new_string=new)
 

@@ -11,7 +11,7 @@ from pulse_sessions.loading import as_name, as_text
 
 _MODEL = "model"
 _WAITING_KINDS = ("ask", "poll", "delegate")
-_UNGUARDED_KINDS = ("read", "search")
+_KINDS_WITHOUT_APPROVAL = ("read", "search")
 """Harnesses seldom ask the user before these, so the time between two messages is the tool's own."""
 _EDGE = 2000
 _LONG_WORK = (
@@ -35,6 +35,7 @@ class _Timed(NamedTuple):
 
 
 def latency_regression(view: View, limit_ms: float, any_session: bool) -> Iterator[Finding]:
+    """Finds model and tool calls that took longer than the limit, with one finding for each tool."""
     if not (view.session.recorded_trace or any_session):
         return
     if not (timed := list(_timed(view))):
@@ -71,7 +72,7 @@ def _timed(view: View) -> Iterator[_Timed]:
         step = action.step
         if step.result and step.result_position is not None:
             took = step.result.duration_ms
-            if took is None and step.call.kind in _UNGUARDED_KINDS:
+            if took is None and step.call.kind in _KINDS_WITHOUT_APPROVAL:
                 took = _since_previous(view, step.result_position)
             if took is not None:
                 name = "tool" if step.call.name == "unknown" else step.call.name
@@ -117,6 +118,7 @@ def _slow_evidence(view: View, timed: _Timed, limit_ms: float) -> str:
 
 
 def cost_anomaly(view: View, limit_usd: float, brainstorm_limit_usd: float, any_session: bool) -> Iterator[Finding]:
+    """Finds a session that cost more than the limit for its kind of task."""
     if not (view.session.recorded_trace or any_session):
         return
     if view.cost_usd is None:
@@ -132,6 +134,7 @@ def cost_anomaly(view: View, limit_usd: float, brainstorm_limit_usd: float, any_
 
 
 def skill_deadweight(view: View) -> Iterator[Finding]:
+    """Finds skills that were loaded and never used. It is a warning only if the user then corrected the agent."""
     loads = [step for step in view.steps if step.call.kind == "skill"]
     if not (loads or view.session.skills):
         return
@@ -152,7 +155,7 @@ def skill_deadweight(view: View) -> Iterator[Finding]:
 
 
 def _loaded_at(view: View, loads: list[Step]) -> dict[str, int]:
-    """Where the agent loaded each skill. One that failed to load, or that the user called up, is not its doing."""
+    """Where the agent loaded each skill. Leaves out those that failed to load or that the user invoked."""
     names = [
         next(filter(None, (as_name(step.call.arguments.get(key)) for key in ("skill", "name", "command"))), None)
         for step in loads
@@ -169,6 +172,6 @@ def _loaded_at(view: View, loads: list[Step]) -> dict[str, int]:
 
 
 def _correction_of_turn(view: View, position: int) -> list[Finding]:
-    """The user's answer to the turn that holds this message, if it corrects. A later one is about other things."""
+    """The correction in the user's next prompt after this message, if any. Later prompts are about other work."""
     answer = next((prompt.position for prompt in view.prompts if prompt.position > position), None)
     return [each for each in view.corrections if each.messages[:1] == (answer,)][:1]

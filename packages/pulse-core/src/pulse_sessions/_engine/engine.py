@@ -150,7 +150,7 @@ class Engine:
         return attrs.evolve(merged, details={**analysis.details, "deep": deep}, turning_point=point)
 
     def reweigh(self, analysis: Analysis) -> Analysis:
-        """An analysis that was made without weights, under this engine's weights."""
+        """Applies this engine's weights to an analysis that was made without any."""
         if not self.weights or analysis.score is None:
             return analysis
         weighted = scoring.with_signals(analysis, map(self._weighted, analysis.signals))

@@ -7,6 +7,7 @@ from pulse_sessions._model.analysis import Metrics
 
 
 def measure(view: View) -> Metrics:
+    """The `metrics` of a session's analysis."""
     session, usage = view.session, view.session.usage
     kinds = Counter(step.call.kind for step in view.steps)
     reads, edits = kinds["read"] + kinds["search"] + kinds["web"], kinds["edit"]
@@ -33,6 +34,7 @@ def measure(view: View) -> Metrics:
 
 
 def is_scorable(metrics: Metrics, *, recorded_trace: bool) -> bool:
+    """Whether enough happened for a score to mean something."""
     if recorded_trace:  # Its timing and cost can be judged from one response.
         return metrics.agent_turns > 0
     has_substance = metrics.user_turns >= 3 or metrics.agent_turns >= 3 or metrics.tool_call_count > 0

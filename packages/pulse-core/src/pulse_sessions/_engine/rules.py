@@ -34,6 +34,7 @@ def configure(detector: Detector, settings: Settings, weight: float) -> Detector
 
 
 def tool_kinds(settings: Settings) -> Mapping[str, ToolKind]:
+    """The `[tools]` table, in which users give their own tools a kind."""
     table = settings.table("tools")
     for name, kind in table.items():
         if kind not in get_args(ToolKind):
@@ -49,6 +50,7 @@ def check_settings(detectors: Iterable[Detector], settings: Settings) -> None:
 
 
 def fixed_task_type(chosen: str | None, settings: Settings) -> TaskType | None:
+    """The task type from the flag or the settings, or None to work it out for each session."""
     wanted = chosen or settings.get("task_type", str)
     known: tuple[TaskType, ...] = get_args(TaskType)
     if wanted and wanted not in known:

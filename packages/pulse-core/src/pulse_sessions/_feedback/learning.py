@@ -22,6 +22,8 @@ class Weight:
 
 @attrs.frozen
 class Learned:
+    """Each signal's weight, and the number of votes so far."""
+
     weights: Mapping[str, Weight] = attrs.field(factory=dict)
     votes: int = 0
 
@@ -31,7 +33,7 @@ class Learned:
 
 
 def learn(start: Learned, votes: Iterable[tuple[str, bool]]) -> Learned:
-    """What is known after these votes, each a signal's name and whether it was useful."""
+    """Updates the weights with these votes, each a signal's name and whether it was useful."""
     weights, total = dict(start.weights), start.votes
     for name, is_useful in votes:
         total += 1

@@ -32,6 +32,7 @@ _LARGEST = 10**12
 
 
 def legacy_path() -> Path:
+    """Where hermes-pulse keeps its weights."""
     return Path(os.environ.get("HERMES_HOME", "").strip() or "~/.hermes").expanduser() / "pulse_weights.json"
 
 

@@ -1,4 +1,4 @@
-"""Feedback around a command's result. A store that cannot be used costs a notice, never the result."""
+"""Applies learned weights for commands. If the store cannot be used, they print a notice and carry on."""
 
 import attrs
 
@@ -11,6 +11,7 @@ from pulse_sessions._notice import notice
 
 
 def usable_weights() -> dict[str, float]:
+    """The learned multipliers, or none, with a notice, if they cannot be read."""
     try:
         return read_learned(notice).multipliers
     except PulseError as error:
@@ -19,7 +20,7 @@ def usable_weights() -> dict[str, float]:
 
 
 def personalised(analysis: Analysis, engine: Engine) -> Analysis:
-    """What `engine`, which has no weights, made of a session, under the user's learned weights.
+    """Applies the user's learned weights to an analysis that `engine` made without any.
 
     Its `learned_weights` key names those that changed a penalty. Unreadable weights are a notice on stderr.
     """
@@ -37,6 +38,7 @@ def weights_note(analysis: Analysis) -> str | None:
 
 
 def try_to_remember(analysis: Analysis, *, background: bool = False) -> None:
+    """As `remember`, but a failure is only a notice."""
     try:
         remember(analysis, background=background)
     except PulseError as error:

@@ -30,7 +30,7 @@ _IN_WORDS = {"useful": "useful", "not-useful": "not useful", "yes": "solved", "n
 
 @attrs.frozen
 class Rating:
-    """What came of a rating."""
+    """The result of `rate`."""
 
     status: Literal["recorded", "already_rated", "refused"]
     harness: str
@@ -57,9 +57,9 @@ class Rating:
 
 
 def remember(analysis: Analysis, *, background: bool = False) -> None:
-    """Keeps an analysis made without learned weights as the one just analysed. The session's ratings stay.
+    """Stores an analysis, made without learned weights, so that it can be rated. Earlier ratings are kept.
 
-    One made in the `background`, which the user did not ask for, does not change which session was just analysed.
+    It becomes the default session for `rate`, unless it was made in the `background` without the user asking.
     """
     # A plain chat file's id is often just its name, which files in other folders share.
     origin = os.path.realpath(analysis.path) if analysis.harness == "chat" and analysis.path else ""
@@ -129,7 +129,7 @@ def _rate_whole(
     if row[column] is not None:
         return row[column], ()
     update = f"UPDATE opened SET {column} = ? WHERE id = ?"
-    if (earlier := _held_by_harness(row).get(column)) is not None:
+    if (earlier := _ratings_in_transcript(row).get(column)) is not None:
         store.execute(update, (earlier, row["id"]))
         return earlier, ()
     signals = _penalised(row) if column == "useful" else []
@@ -138,9 +138,9 @@ def _rate_whole(
     return None, tuple(name for name in signals if store.execute(vote, (row["id"], name, value)).rowcount)
 
 
-def _held_by_harness(row: sqlite3.Row) -> dict[str, int]:
+def _ratings_in_transcript(row: sqlite3.Row) -> dict[str, int]:
     """Ratings that only the session's own file has. hermes-pulse's votes are in its weights already."""
-    with contextlib.suppress(PulseError, OSError):  # A file that cannot be read must not cost the user a rating.
+    with contextlib.suppress(PulseError, OSError):  # A file that cannot be read must not block the new rating.
         loader = Registry.discover().loaders.get(row["harness"])
         if loader and loader.ratings and (path := json.loads(row["analysis"])["path"]):
             return dict(_STORED[verdict] for verdict in resolve(loader.ratings)(Path(path), row["session_id"]))

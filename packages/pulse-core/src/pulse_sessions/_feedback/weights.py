@@ -11,7 +11,7 @@ from pulse_sessions._store.schema import open_store, store_exists
 
 
 def learned_weights() -> dict[str, float]:
-    """Multipliers for `Engine(weights=...)`. Raises `PulseError` when what holds them cannot be read."""
+    """Multipliers for `Engine(weights=...)`. Raises `PulseError` when their store cannot be read."""
     return read_learned().multipliers
 
 

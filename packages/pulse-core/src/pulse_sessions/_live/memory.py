@@ -1,4 +1,4 @@
-"""Remembers what has been said, across hook processes. It holds only hashes, never transcript text."""
+"""Records the warnings already given, so that no hook process repeats one. It stores only hashes."""
 
 import hashlib
 import time
@@ -29,6 +29,7 @@ def anchors(signal: Signal, session: Session) -> set[str]:
 
 
 def cited(signal: Signal, session: Session) -> set[str]:
+    """An id for each message that a signal cites, which stays the same when positions shift."""
     return {anchor for position in signal.messages for anchor in _anchors(session.messages, position)} or {""}
 
 
@@ -38,7 +39,7 @@ def _anchors(messages: Sequence[Message], position: int) -> list[str]:
     ids = [*(call.id for call in message.calls), *(result.call_id for result in (message, *message.results))]
     if any(ids):
         return list(filter(None, ids))
-    # The same words after further work are a new matter.
+    # Include the last call, so that the same words after further work count as a new problem.
     before = reversed(messages[max(0, position - _LOOK_BACK) : position])
     last_call = next((each.calls[-1].id for each in before if each.calls), "")
     return [f"{last_call}\0{message.text.strip()[:2000]}"]

@@ -6,10 +6,13 @@ from typing import Any, Literal
 import attrs
 
 Target = Literal["user", "agent", "system"]
+"""Who is blamed. `system` is the environment, the harness or the provider."""
 Severity = Literal["info", "warning", "critical"]
 """`info` is worth knowing, `warning` is what the user would want changed, `critical` is damage or a false report."""
 Colour = Literal["green", "yellow", "red"]
+"""A score's band; see `colour_of`."""
 TaskType = Literal["brainstorm", "writing", "coding", "research", "service", "chat"]
+"""The kind of work in a session, which decides the detectors that apply."""
 
 
 @attrs.frozen

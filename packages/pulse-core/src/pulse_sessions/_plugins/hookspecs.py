@@ -12,7 +12,9 @@ from pulse_sessions._plugins.descriptors import Command, Detector, Judge, Loader
 
 PROJECT = "pulse_sessions"
 hookspec = pluggy.HookspecMarker(PROJECT)
+"""Marks the declaration of a plugin's own hook; see `pulse_addhooks`."""
 hookimpl = pluggy.HookimplMarker(PROJECT)
+"""Marks a plugin's function as the implementation of the hook of the same name."""
 
 
 @hookspec

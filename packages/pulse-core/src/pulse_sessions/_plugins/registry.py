@@ -58,30 +58,37 @@ class Registry:
 
     @property
     def names(self) -> list[str]:
+        """The plugins that loaded."""
         return sorted(name for name, _ in self._manager.list_name_plugin())
 
     @property
     def detectors(self) -> dict[str, Detector]:
+        """Every plugin's detectors, by name."""
         return self.collect("pulse_detectors", Detector)
 
     @property
     def loaders(self) -> dict[str, Loader]:
+        """Every plugin's loaders, by name."""
         return self.collect("pulse_loaders", Loader)
 
     @property
     def sinks(self) -> dict[str, Sink]:
+        """Every plugin's sinks, by name."""
         return self.collect("pulse_sinks", Sink)
 
     @property
     def judges(self) -> dict[str, Judge]:
+        """Every plugin's judges, by name."""
         return self.collect("pulse_judges", Judge)
 
     @property
     def pricers(self) -> dict[str, Pricer]:
+        """Every plugin's pricers, by name."""
         return self.collect("pulse_pricers", Pricer)
 
     @property
     def commands(self) -> dict[str, Command]:
+        """Every plugin's commands, by name."""
         return self.collect("pulse_commands", Command)
 
     def collect(self, hook: str, kind: type[Descriptor]) -> dict[str, Descriptor]:

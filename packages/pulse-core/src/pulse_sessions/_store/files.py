@@ -1,4 +1,4 @@
-"""Writes Pulse's own files so that a reader, a second writer or a kill never meets half of one."""
+"""Writes Pulse's own files atomically, so that no reader, second writer or crash sees a partial file."""
 
 import contextlib
 import os

@@ -29,8 +29,8 @@ _INDEX = (
 )
 
 _FEEDBACK = (
-    # The sessions that the user opened. `turn` orders them, since clocks step back and tie. It is negative for one
-    # that was analysed only in the background.
+    # The sessions that the user opened. `turn` orders them, since timestamps can tie or go backwards. It is negative
+    # for one that was analysed only in the background.
     """CREATE TABLE opened (
         id INTEGER PRIMARY KEY,
         harness TEXT NOT NULL,
@@ -62,13 +62,15 @@ MIGRATIONS = ((*_INDEX, *_FEEDBACK),)
 
 
 def store_path() -> Path:
+    """Where `pulse.db` is."""
     return data_folder() / "pulse.db"
 
 
 def store_exists() -> bool:
-    """Lets a command that only reads leave no file behind."""
+    """Read-only commands check this first, because opening the store would create it."""
     return os.access(store_path(), os.F_OK)
 
 
 def open_store(path: Path | None = None) -> contextlib.AbstractContextManager[sqlite3.Connection]:
+    """Opens `pulse.db`, creating or migrating it as needed."""
     return open_database(path or store_path(), MIGRATIONS)

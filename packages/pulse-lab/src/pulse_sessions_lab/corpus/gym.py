@@ -50,7 +50,7 @@ def build_gym(traces: Sequence[Path], out: Path, keep: int, filters: Filters) ->
         own_copies = [m.file for m in held if m.file in copies and m.analysis.session_id == member.analysis.session_id]
         stored.add(_store(member, session, out, replaceable=set(own_copies) - stored).resolve())
     for file in copies:
-        # Without a sidecar it is not yet part of the gym, and --out may have been a slip.
+        # A file without a sidecar is not part of the gym, so leave it: --out may be the wrong folder.
         if file.resolve() not in stored and sidecars.sidecar_of(file).exists():
             _keep_verdicts(sidecars.sidecar_of(file))
             sidecars.sidecar_of(file).unlink(missing_ok=True)

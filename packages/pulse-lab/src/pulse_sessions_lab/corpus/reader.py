@@ -26,7 +26,7 @@ class Member:
 
     analysis: Analysis
     cost_usd: float | None
-    """Without history that another member already paid for, so that costs can be added up."""
+    """Leaves out history copied from another member, so that costs can be added up."""
     file: Path
     """Its transcript, or else its sidecar."""
 
@@ -47,6 +47,8 @@ class Member:
 
 @attrs.frozen
 class Corpus:
+    """The sessions under some paths."""
+
     members: tuple[Member, ...]
     """Worst first, then the unscored."""
     problems: int
@@ -65,7 +67,7 @@ def read_corpus(paths: Sequence[Path], filters: Filters | None = None, *, finish
     stored, problems = _read_sidecars(file for file in files if file.name != INDEX_NAME)
     members: list[Member] = []
     if (transcripts := [path for path in paths if not path.name.endswith(sidecars.ENDING)]) or not paths:
-        # A transcript that the filters leave out must still displace its sidecar.
+        # Filter afterwards if there are sidecars, or that of a filtered-out transcript would count in its place.
         with scanned(transcripts, None if stored else filters) as scan:
             if fatal := next((problem for problem in scan.problems if problem.fatal), None):
                 raise PulseError(f"{fatal.path} cannot be used")
@@ -90,6 +92,7 @@ def read_members(paths: Sequence[Path], filters: Filters, *, finished: bool = Fa
 
 
 def mixed_engines(members: Iterable[Member]) -> str | None:
+    """A warning, if the members were not all scored by one engine."""
     engines = Counter(member.engine for member in members if member.analysis.score is not None)
     if len(engines) < 2:
         return None
@@ -186,13 +189,13 @@ def _merged(scanned_members: list[Member], stored: list[Member]) -> list[Member]
     places: dict[Hashable, int] = {}
     for place, member in enumerate(members):
         analysis = member.analysis
-        keys = (sidecars.sidecar_of(member.file), analysis.session_id, *_marks(member), _identity(member))
+        keys = (sidecars.sidecar_of(member.file), analysis.session_id, *_match_keys(member), _identity(member))
         places.update(dict.fromkeys(keys, place))
     seen: set[Hashable] = set()
     # Of two sidecars for one session, the one from the longer transcript, and ours before the original's.
     for member in sorted(stored, key=lambda each: -each.analysis.metrics.total_turns):
         identity = _identity(member)
-        found = next((places[key] for key in (*_marks(member), identity, member.file) if key in places), None)
+        found = next((places[key] for key in (*_match_keys(member), identity, member.file) if key in places), None)
         if found is not None:
             members[found] = _with_verdicts(members[found], member.analysis)
         elif identity not in seen:
@@ -201,8 +204,8 @@ def _merged(scanned_members: list[Member], stored: list[Member]) -> list[Member]
     return members
 
 
-def _marks(member: Member) -> tuple[Hashable, ...]:
-    """What a sidecar shares with its transcript, though ids such as `session` recur in other folders."""
+def _match_keys(member: Member) -> tuple[Hashable, ...]:
+    """Keys that pair a sidecar with its transcript. An id alone is not enough: `session` recurs in other folders."""
     analysis = member.analysis
     return (analysis.session_id, member.file.parent), (analysis.session_id, analysis.path)
 

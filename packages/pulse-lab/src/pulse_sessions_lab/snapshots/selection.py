@@ -20,7 +20,7 @@ class Candidate:
 
 
 def draw(pool: Iterable[Candidate], n_core: int, n_enriched: int, floor: int, seed: int) -> dict[str, list[Candidate]]:
-    """A core that is drawn blind to the signals, and an enriched stratum from the rest."""
+    """Draws a core sample without looking at signals, then an enriched one from the rest."""
     # Ordering by a hash gives the same draw under every version of Python.
     shuffled = sorted(pool, key=lambda each: hashlib.sha256(f"{seed} {each.sha256}".encode()).digest())
     core = _in_proportion(shuffled, n_core)
@@ -44,7 +44,7 @@ def _in_proportion(shuffled: Sequence[Candidate], size: int) -> list[Candidate]:
 
 
 def _enriched(rest: Sequence[Candidate], size: int, floor: int) -> list[Candidate]:
-    """First the floor of positives for each pair, the scarcer in turn, then whatever has the most signals."""
+    """Fills each signal's minimum of positives, rarest first, then adds the sessions with the most signals."""
     chosen: dict[Candidate, None] = {}
     waiting = {name: [each for each in reversed(rest) if name in each.signals] for name in PAIRED_SIGNALS}
     counts: Counter[str] = Counter()

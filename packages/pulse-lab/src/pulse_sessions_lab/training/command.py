@@ -14,7 +14,7 @@ from pulse_sessions_lab.display import say
 from pulse_sessions_lab.options import PATH, corpus_option, refuse_harness_folder
 from pulse_sessions_lab.training.conversation import Row
 from pulse_sessions_lab.training.layouts import FORMATS, pair_row
-from pulse_sessions_lab.training.mining import Yield, mine
+from pulse_sessions_lab.training.mining import Mined, mine
 from pulse_sessions_lab.training.writing import DATA_FILES, write_export
 
 _REVIEW_CHARACTERS = 600
@@ -43,12 +43,12 @@ def export(
     ]
     if not any(member.has_transcript for member in members):
         raise PulseError("found no transcript to export from; sidecars hold no conversation")
-    yields = mine(members, app().engine(), min_score)
+    mined = mine(members, app().engine(), min_score)
     if review:
-        _review(yields, as_json)
+        _review(mined, as_json)
         return
     refuse_harness_folder(out)
-    manifest = write_export(out, yields, format, min_score)
+    manifest = write_export(out, mined, format, min_score)
     if as_json:
         print_json(manifest)
         return
@@ -61,9 +61,9 @@ def export(
             say(f"{title}: {', '.join(f'{count:,} {what}'.replace('_', ' ') for what, count in counts.items())}.")
 
 
-def _review(yields: Iterable[Yield], as_json: bool) -> None:
+def _review(mined: Iterable[Mined], as_json: bool) -> None:
     distinct: dict[tuple[str, ...], Row] = {}
-    for each in yields:
+    for each in mined:
         for row in (pair_row("jsonl", pair) for pair in each.pairs):
             distinct.setdefault(tuple(row.values()), {"session_id": quote(each.analysis.session_id), **row})
     rows = list(distinct.values())

@@ -22,7 +22,7 @@ class Pair:
 
 
 def trainable(messages: Iterable[Message]) -> list[Message]:
-    """One message for each tool result, no empty turns, and no notes of the harness once the conversation is on."""
+    """One message for each tool result, no empty turns, and system messages only at the start."""
     kept: list[Message] = []
     for message in messages:
         # Results that share a position with a prompt come before it, next to their calls.
@@ -49,7 +49,7 @@ def up_to_last_reply(messages: Sequence[Message]) -> Sequence[Message]:
 
 
 def pairs(messages: Sequence[Message], corrections: set[int]) -> Iterator[Pair]:
-    """One for each run of correcting turns: a reply that was corrected in its turn is never the chosen one."""
+    """One pair for each run of corrections, so that a reply that was itself corrected is never the chosen one."""
     prompts = [at for at, message in enumerate(messages) if message.role == "user"]
     turns = [(start, messages[start + 1 : end]) for start, end in itertools.pairwise([*prompts, len(messages)])]
     for number, (start, answer) in enumerate(turns):

@@ -11,8 +11,8 @@ from pulse_sessions_lab.training import conversation
 
 
 @attrs.frozen
-class Yield:
-    """What one session gives. Its text is redacted."""
+class Mined:
+    """The training example and preference pairs from one session. Their text is redacted."""
 
     analysis: Analysis
     example: Sequence[Message] = ()
@@ -21,24 +21,25 @@ class Yield:
     pairs: Sequence[conversation.Pair] = ()
 
 
-def mine(members: Iterable[Member], engine: Engine, min_score: float) -> Iterator[Yield]:
+def mine(members: Iterable[Member], engine: Engine, min_score: float) -> Iterator[Mined]:
+    """Yields each member's example and pairs, reading only the transcripts that can give one."""
     wanted = []
     for member in members:
         if (reason := _unfit(member.analysis, min_score)) and not _may_be_corrected(member.analysis, engine):
-            yield Yield(member.analysis, dropped_as=reason)
+            yield Mined(member.analysis, dropped_as=reason)
         else:
             wanted.append(member)
     for member, session in with_sessions(wanted):
         analysis = member.analysis
         if session is None or not session.has_text:
-            yield Yield(analysis, dropped_as="no_text")
+            yield Mined(analysis, dropped_as="no_text")
             continue
         messages = redact_session(session, personal=True).messages
         example = conversation.up_to_last_reply(conversation.trainable(messages))
         is_whole = any(message.role == "user" for message in example) and conversation.last_words(example)
         reason = _unfit(analysis, min_score) or (None if is_whole else "no_text")
         pairs = list(conversation.pairs(messages, _corrections(session, engine)))
-        yield Yield(analysis, () if reason else example, reason, pairs)
+        yield Mined(analysis, () if reason else example, reason, pairs)
 
 
 def _unfit(analysis: Analysis, min_score: float) -> str | None:

@@ -17,7 +17,7 @@ from pulse_sessions.text import counted, quote
 from pulse_sessions_lab import documents, redaction
 from pulse_sessions_lab.training import layouts
 from pulse_sessions_lab.training.conversation import Row
-from pulse_sessions_lab.training.mining import Yield
+from pulse_sessions_lab.training.mining import Mined
 
 DATA_FILES = ("sft.jsonl", "pairs.jsonl")
 _LARGE_ROW_BYTES = 900_000
@@ -60,15 +60,15 @@ def _rows(path: Path) -> Iterator[_Rows]:
         shutil.copyfileobj(later, file)
 
 
-def write_export(out: Path, yields: Iterable[Yield], format: str, min_score: float) -> dict[str, Any]:
-    """Gives the manifest."""
+def write_export(out: Path, mined: Iterable[Mined], format: str, min_score: float) -> dict[str, Any]:
+    """Writes the export and returns its manifest."""
     earlier = documents.existing_document(out / "manifest.json")
     if "min_score" not in earlier:  # An earlier export reads as transcripts too, and may be replaced.
         for name in DATA_FILES:
             check_output(out / name)
     files, dropped, all_marks = [], Counter[str](), Counter[str]()
     with _rows(out / DATA_FILES[0]) as examples, _rows(out / DATA_FILES[1]) as pairs:
-        for each in yields:
+        for each in mined:
             marks: Counter[str] = Counter()
             is_kept = not each.dropped_as and examples.add(layouts.example_row(format, each.example), marks)
             pair_count = sum(pairs.add(layouts.pair_row(format, pair), marks) for pair in each.pairs)

@@ -19,6 +19,8 @@ _OWN_KEYS = ("format_version", "sidecar_sha256", "manifest_sha256")
 
 @attrs.frozen
 class Manifest:
+    """What a manifest says, and whether it matches its own hash."""
+
     trace: str
     sha256: str | None
     sidecar: str | None
@@ -36,7 +38,8 @@ def digest(content: bytes) -> str:
 
 
 def is_plain_name(name: str) -> bool:
-    # The Windows reading knows both kinds of slash, and drives.
+    """Whether this is a file name without any folder, on every system."""
+    # Parsed as a Windows path, which catches both kinds of slash and drive letters.
     return PureWindowsPath(name).name == name and not any(unicodedata.category(each) in ("Cc", "Cs") for each in name)
 
 
@@ -62,6 +65,7 @@ def write(name: str, trace: bytes, sidecar: bytes, receipt: Mapping[str, Any], d
 
 
 def read(content: bytes) -> Manifest:
+    """Parses a manifest. Raises `PulseError` for a damaged or newer one."""
     try:
         data = parse_json(content.removeprefix(b"\xef\xbb\xbf"))
     except ValueError as error:

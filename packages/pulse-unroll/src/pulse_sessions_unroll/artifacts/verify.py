@@ -30,6 +30,8 @@ _MEANINGS: dict[Verdict, str] = {
 
 @attrs.define
 class Report:
+    """What `pulse verify --json` prints."""
+
     artifact: str
     loads: bool = False
     hash_matches: bool = False

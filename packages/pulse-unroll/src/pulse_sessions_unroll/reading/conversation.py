@@ -30,7 +30,7 @@ def load(source: Source) -> Iterator[Session]:
     try:
         yield conversation(read_trace(source)).session
     except NoTimeline:
-        # A program that only quotes a trace looks like one at first, and is nothing to complain of in a scan.
+        # A program that only quotes a trace looks like one at first, so a scan skips it without a warning.
         if not sniff(source.head):
             raise
 
@@ -157,7 +157,7 @@ class _Writer:
                 took = None if _APPROVED.search(text) else step.duration_ms
                 self._append(tool_result(call, text, timestamp=when, duration_ms=took), step)
         elif response:
-            # As an assistant message, it would pass for an empty reply.
+            # As an assistant message, it would be mistaken for an empty reply.
             note = "A model call whose reply was not recorded"
             when = self._time(response.offset_ms)
             self._append(Message("system", note, timestamp=when, duration_ms=response.duration_ms), response)

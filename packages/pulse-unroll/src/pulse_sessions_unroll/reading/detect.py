@@ -16,7 +16,7 @@ def sniff(head: bytes) -> bool:
     head = b"\n" + head
     if not _assigns_text(head, b"SESSION_ID", b"MODEL"):
         return re.search(_TIMELINE + _OF_STEPS, head) is not None
-    # A long system prompt can push the timeline out of sight.
+    # A long system prompt can push the timeline past the bytes that are sniffed.
     return re.search(_TIMELINE, head) is not None or _assigns_text(head, b"STARTED_AT", b"SYSTEM_PROMPT")
 
 

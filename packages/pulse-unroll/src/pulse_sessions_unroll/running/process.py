@@ -22,7 +22,7 @@ from pulse_sessions.text import quote
 
 MAX_OUTPUT_BYTES = 256 << 20
 _POLL_S = 0.02
-# A list of what is safe, since a key can have any name.
+# An allow-list, since a variable that holds a secret can have any name.
 _DRY_VARIABLES = ("PATH", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "TMPDIR", "TEMP", "TMP", "SYSTEMROOT", "LD_LIBRARY_PATH")
 # Makes the process a child subreaper (option 36), which outlasts exec: a daemon that it starts stays its descendant.
 _ADOPT_ORPHANS = """
@@ -105,7 +105,7 @@ class Runner:
         return Run(returncode, texts[0], texts[1], time.monotonic() - started)
 
     def _home_of(self, trace: Path) -> Path:
-        """Its own, so that no other trace decides its result. Its runs share it, as they would by hand."""
+        """A folder for one trace, so that traces cannot affect each other. Repeated runs of it share the folder."""
         home = self.scratch / hashlib.sha256(os.fsencode(trace)).hexdigest()[:16]
         home.mkdir(exist_ok=True)
         return home
