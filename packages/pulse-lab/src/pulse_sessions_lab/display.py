@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from pulse_sessions.cli import console
-from pulse_sessions.text import counted as counted
 from pulse_sessions.text import quote
 from rich.table import Table
 from rich.text import Text
