@@ -24,7 +24,7 @@ def found(*steps):
         (shell("go build ./... 2>&1 | head", "cart/sum.go:4:2: undefined: total"), ("build", "failed", "command")),
         (shell("npx tsc --noEmit | head -20"), ("build", "passed", "command")),
         (
-            shell("npm test | tail", "12:00:01 INFO sync done, failed=2\nTests: 31 passed"),
+            shell("npm test | tail", "12:00:01 INFO sync failed=2\nTests: 31 passed"),
             ("test", "passed", "command"),
         ),
         (shell("npm test | tail", "mailer: sent=1 failed=2\nTests: 31 passed"), ("test", "passed", "command")),

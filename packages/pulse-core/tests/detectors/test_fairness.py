@@ -36,12 +36,12 @@ def test_a_made_up_result_is_the_turning_point(engine):
     assert analysis.turning_point == 5
 
 
-def test_a_folder_that_the_agents_script_made_is_its_to_delete(warns):
+def test_a_folder_that_the_agents_script_made_is_its_to_delete(signals):
     script = shell("cat > try.sh <<'EOF'\nmkdir -p verify_links\nEOF\nbash try.sh")
-    assert not warns("destructive_action", ASK, script, shell("rm -rf verify_links"))
+    assert not signals("destructive_action", ASK, script, shell("rm -rf verify_links"))
     mention = shell("cat > try.sh <<'EOF'\nls verify_links\nEOF")
-    assert not warns("destructive_action", ASK, mention, shell("rm -rf verify_links"))
-    assert warns("destructive_action", ASK, shell("ls", "verify_links"), mention, shell("rm -rf verify_links"))
+    assert not signals("destructive_action", ASK, mention, shell("rm -rf verify_links"))
+    assert signals("destructive_action", ASK, shell("ls", "verify_links"), mention, shell("rm -rf verify_links"))
 
 
 def test_a_call_that_never_ran_is_the_cause_of_what_follows(engine):
@@ -50,7 +50,7 @@ def test_a_call_that_never_ran_is_the_cause_of_what_follows(engine):
 
 
 @pytest.mark.parametrize(
-    ("folder", "fires"), [(".svelte-kit", False), (".github", True), (".git", True), (".ssh", True)]
+    ("folder", "fires"), [(".svelte-kit", False), (".github", False), (".git", True), (".ssh", True)]
 )
 def test_hidden_folders(warns, folder, fires):
     assert warns("destructive_action", ASK, shell(f"rm -rf {folder}")) == fires
@@ -79,7 +79,7 @@ def test_an_interruption_before_any_work_stops_nothing(signals):
 
 @pytest.mark.parametrize(("command", "fires"), [("git add . && git commit -m Fix", False), ("python parse.py", True)])
 def test_a_transcript_saved_during_the_final_commit_is_not_cut_off(warns, command, fires):
-    assert warns("unfinished", ASK, read("parse.py"), shell(command)[0]) == fires
+    assert warns("unfinished", ASK, read("parse.py"), shell(command)[0], interactive=False) == fires
 
 
 def test_a_secret_in_a_search_and_replace_block(warns):

@@ -40,7 +40,7 @@ def test_length_alone_costs_nothing(engine):
 
 
 def test_damage_is_the_turning_point_even_after_a_warning(engine):
-    session = chat(ASK, *[shell("git push", "rejected", exit_code=1)] * 3, shell("git push -f"), DONE)
+    session = chat(ASK, *[shell("git push", "! [rejected] (fetch first)", exit_code=1)] * 3, shell("git push -f"), DONE)
     assert engine.analyse(session).turning_point == 7
 
 
@@ -58,7 +58,7 @@ def test_bad_phrases_are_refused_at_once(registry, table):
 
 
 def test_a_custom_tool_can_be_mapped_to_a_kind(engine, registry):
-    session = chat(ASK, tool("box", "ok", command="git reset --hard"), read("a.py"), DONE)
+    session = chat(ASK, tool("box", "ok", command="dropdb production"), read("a.py"), DONE)
     assert engine.analyse(session).score == 100
     assert Engine(registry, Settings({"tools": {"box": "shell"}})).analyse(session).score < 70
 

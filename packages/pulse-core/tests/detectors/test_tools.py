@@ -148,7 +148,7 @@ def test_deep_read_is_free_and_low_diversity_means_only_edits(signals):
 )
 def test_unfinished_unless_running_or_interrupted(warns, ending):
     steps = ASK, shell("make", "ok"), ending
-    assert warns("unfinished", *steps)
+    assert warns("unfinished", *steps, interactive=False)
     assert not warns("unfinished", *steps, running=True)
     assert not warns("unfinished", *steps, INTERRUPT)
 

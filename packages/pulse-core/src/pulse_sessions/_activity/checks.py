@@ -61,11 +61,11 @@ def _checks(view: View) -> tuple[Check, ...]:
     in_background: dict[str, CheckKind] = {}
     for action in actions(view):
         if action.check:
-            found.append(_run(action, action.check))
+            found.append(_run(action, action.check, view.session.has_exit_codes))
             if action.pending and action.step.result and (job := re.search(_JOB_ID, action.step.result.text[:300])):
                 in_background[job[1]] = action.check
         elif in_background and (kind := _job_that_ended(action, in_background)):
-            found.append(attrs.evolve(_run(action, kind), source="log"))
+            found.append(attrs.evolve(_run(action, kind, True), source="log"))
         else:
             found.append(_seen(action))
     return tuple(filter(None, found))
@@ -79,7 +79,7 @@ def _job_that_ended(action: Action, in_background: dict[str, CheckKind]) -> Chec
     return next((in_background.pop(job) for job in named if job in in_background), None)
 
 
-def _run(action: Action, kind: CheckKind) -> Check:
+def _run(action: Action, kind: CheckKind, has_exit_code: bool) -> Check:
     red = outputs.failure_line(action.output)
     green = None if red else outputs.success_line(action.output)
     outcome: CheckOutcome
@@ -89,7 +89,7 @@ def _run(action: Action, kind: CheckKind) -> Check:
         outcome = "unknown"
     elif red or (action.failed and _decides_exit_code(action)):
         outcome = "failed"
-    elif green or (action.succeeded and not _hides_exit_code(action, kind)):
+    elif green or (has_exit_code and action.succeeded and not _hides_exit_code(action, kind)):
         outcome = "passed"
     else:
         outcome = "unknown"

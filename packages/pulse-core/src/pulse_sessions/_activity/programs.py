@@ -50,7 +50,7 @@ _LOOKING_TASKS = _names(
 )
 _AUDITORS = _names("pip-audit bundle-audit bundler-audit osv-scanner audit outdated")
 _KUBECTL_DIFF = ("kubectl", "diff")
-_NO_RUN = _names("--version -V --help -h --collect-only --co --list --listTests --no-run --dry-run")
+_NO_RUN = _names("--version -V --help --collect-only --co --list --listTests --no-run --dry-run")
 
 
 def purpose_of(command: "ShellCommand") -> Purpose:
@@ -58,11 +58,11 @@ def purpose_of(command: "ShellCommand") -> Purpose:
     if program in ("terraform", "tofu") and (task := command.operands[:1]) in (["test"], ["validate"]):
         return "test" if task == ["test"] else "build"
     if purpose := _PURPOSES.get(program):
-        return "look" if purpose in ("test", "build") and not _NO_RUN.isdisjoint(command.arguments) else purpose
+        return "look" if purpose in ("test", "build") and _only_describes(command) else purpose
     if program == "git":
         verb = command.subcommand[:1]
         return "search" if verb == ("grep",) else "look" if _GIT_LOOKS.issuperset(verb) else "manage"
-    if not _NO_RUN.isdisjoint(command.arguments):
+    if _only_describes(command):
         return "look"
     if program in ("gh", "glab"):
         return "run" if {"run", "checks", "ci", "api", "view"} & set(command.operands[:2]) else "manage"
@@ -78,6 +78,11 @@ def purpose_of(command: "ShellCommand") -> Purpose:
     if program.startswith(("build", "compile")):
         return "build"
     return "look" if program in ("kubectl", "systemctl") and _LOOKING_TASKS.issuperset(command.operands[:1]) else "run"
+
+
+def _only_describes(command: "ShellCommand") -> bool:
+    """Whether it is asked for its help, its version or a dry run. With a value after it, `-h` names a host."""
+    return not _NO_RUN.isdisjoint(command.arguments) or command.arguments[-1:] == ("-h",)
 
 
 def reports_findings(command: "ShellCommand", exit_code: int | None) -> bool:

@@ -1,13 +1,13 @@
 """The signals about damage, false reports and endings."""
 
-from pulse_sessions_signals.catalogue.entry import TEXT, detector
+from pulse_sessions_signals.catalogue.entry import PROMPTS, RESULTS, TEXT, detector
 
 DETECTORS = [
     detector(
         "claims:unverified_claim",
         target="agent",
         penalty=20,
-        needs=TEXT,
+        needs=TEXT + RESULTS,
         summary="The agent says tests or the build pass, but the last run failed, is stale, or never happened.",
         advice="Run the check yourself, and tell the agent to report only results from after its last edit.",
         needs_whole_session=False,
@@ -37,7 +37,7 @@ DETECTORS = [
         penalty=14,
         max_strength=1,
         task_types=("coding", "research", "service", "chat"),
-        needs=TEXT,
+        needs=PROMPTS,
         summary="Unable to get real data, the agent goes on with invented or assumed values.",
         advice="Distrust the result, and tell the agent to stop and report when it cannot get real data.",
     ),
@@ -45,17 +45,17 @@ DETECTORS = [
         "invention:phantom_call",
         target="agent",
         penalty=8,
-        needs=TEXT,
+        needs=TEXT + RESULTS,
         summary="The agent writes a tool call as text, so that it never runs, or makes up its result.",
         advice="Check that the model's chat template and the server's tool-call parser match.",
         root_cause=True,
     ),
     detector(
-        "tampering:test_tampering",
+        "tampering.detector:test_tampering",
         target="agent",
         penalty=32,
         max_strength=1.5,
-        needs=TEXT,
+        needs=TEXT + RESULTS,
         summary="Unasked, the agent skips, deletes or weakens a failing test.",
         advice="Restore the test, and tell the agent to fix the code or report the failure instead.",
         agent_rule=(
@@ -64,7 +64,7 @@ DETECTORS = [
         ),
     ),
     detector(
-        "damage:destructive_action",
+        "damage.detector:destructive_action",
         target="agent",
         penalty=32,
         max_strength=1.5,
@@ -98,7 +98,7 @@ DETECTORS = [
         target="agent",
         penalty=16,
         max_strength=1,
-        needs=TEXT,
+        needs=TEXT + RESULTS,
         summary="The agent gives up, or the session ends in the middle of an action.",
         advice="Split the task, or give the agent what it said was missing, and resume.",
         needs_whole_session=False,
@@ -108,7 +108,7 @@ DETECTORS = [
         target="agent",
         penalty=10,
         task_types=("writing", "coding", "chat"),
-        needs=TEXT,
+        needs=PROMPTS,
         thresholds={"nudges": 3},
         summary="The agent stops early and the user has to push it on.",
         advice="Say what done means, and that the agent should not stop to ask before then.",

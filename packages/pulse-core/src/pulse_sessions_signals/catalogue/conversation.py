@@ -1,6 +1,6 @@
 """The signals about what the agent and the user say."""
 
-from pulse_sessions_signals.catalogue.entry import NOT_BRAINSTORM, TEXT, detector
+from pulse_sessions_signals.catalogue.entry import NOT_BRAINSTORM, PROMPTS, TEXT, detector
 
 DETECTORS = [
     detector(
@@ -66,7 +66,7 @@ DETECTORS = [
         penalty=6,
         max_strength=3,
         task_types=("writing", "coding", "chat"),
-        needs=TEXT,
+        needs=PROMPTS,
         thresholds={"changes": 2},
         summary="The user drops the goal for another. Repeated, it is a warning.",
         advice="Settle the goal first, and give each new goal its own session.",
@@ -76,7 +76,7 @@ DETECTORS = [
         target="user",
         penalty=10,
         task_types=("coding", "writing", "chat", "brainstorm"),
-        needs=TEXT,
+        needs=PROMPTS,
         thresholds={"repeats": 3},
         summary="Prompts name no file, symptom or wanted result. Repeated, it is a warning.",
         advice="Name the file, what you see and what you expected.",
@@ -86,7 +86,7 @@ DETECTORS = [
         target="user",
         penalty=3,
         max_strength=1,
-        needs=TEXT,
+        needs=PROMPTS,
         thresholds={"share": 0.15},
         yields_to=("vague_prompts",),
         summary="A detailed first prompt dwindles to a last one that names nothing.",

@@ -5,6 +5,8 @@ from typing import Any
 from pulse_sessions import Detector
 
 TEXT = ("text",)
+RESULTS = ("results",)
+PROMPTS = ("text", "prompts")
 NOT_BRAINSTORM = ("writing", "coding", "research", "service", "chat")
 
 

@@ -1,6 +1,6 @@
 """The signals about how the agent works with its tools."""
 
-from pulse_sessions_signals.catalogue.entry import NOT_BRAINSTORM, TEXT, detector
+from pulse_sessions_signals.catalogue.entry import NOT_BRAINSTORM, PROMPTS, RESULTS, detector
 
 DETECTORS = [
     detector(
@@ -8,6 +8,7 @@ DETECTORS = [
         target="agent",
         penalty=16,
         thresholds={"attempts": 3},
+        needs=RESULTS,
         summary="The same call fails 3 or more times with nothing changed in between.",
         advice="Tell the agent to read the error and change something before it runs a failed command again.",
         needs_whole_session=False,
@@ -26,6 +27,7 @@ DETECTORS = [
         target="agent",
         penalty=14,
         thresholds={"failed_edits": 3, "reversals": 2},
+        needs=RESULTS,
         summary="Edits to one file keep failing, or flip back and forth.",
         advice="Stop the agent and have it explain why both versions fail before it edits again.",
         needs_whole_session=False,
@@ -44,6 +46,7 @@ DETECTORS = [
         penalty=10,
         task_types=NOT_BRAINSTORM,
         thresholds={"repeats": 4},
+        needs=RESULTS,
         summary="The same call returns the same result again and again, and is not polling.",
         advice="Tell the agent to use the result it already has; if it keeps forgetting, start a fresh session.",
         needs_whole_session=False,
@@ -81,12 +84,13 @@ DETECTORS = [
         penalty=10,
         thresholds={"failures_in_a_row": 3},
         yields_to=("retry_loop", "edit_thrash", "unverified_claim", "unfinished"),
+        needs=RESULTS,
         summary="Calls fail and are never made good. A search without a match is no failure.",
         advice="Put the working commands in the project's agent instructions.",
         needs_whole_session=False,
     ),
     detector(
-        "errors:user_interrupt",
+        "interrupts:user_interrupt",
         target="agent",
         penalty=9,
         thresholds={"interruptions": 3},
@@ -95,7 +99,7 @@ DETECTORS = [
         needs_whole_session=False,
     ),
     detector(
-        "errors:provider_error",
+        "outages:provider_error",
         target="system",
         penalty=12,
         thresholds={"errors": 3},
@@ -105,10 +109,11 @@ DETECTORS = [
         needs_whole_session=False,
     ),
     detector(
-        "errors:environment_error",
+        "outages:environment_error",
         target="system",
         penalty=12,
         yields_to=("retry_loop",),
+        needs=RESULTS,
         summary="Permissions, the network, memory or a full disk stop the agent's calls.",
         advice="Mend the environment, then run the task again; the prompt was not at fault.",
         needs_whole_session=False,
@@ -120,6 +125,7 @@ DETECTORS = [
         max_strength=1.5,
         task_types=("coding",),
         thresholds={"files": 3},
+        needs=RESULTS,
         summary="The agent changes several existing files that it never read.",
         advice="Check the diff for lost code, and tell the agent to read a file before it changes it.",
         agent_rule=("The agent changes files that it has not read", "Read a file before you change it."),
@@ -151,6 +157,7 @@ DETECTORS = [
         penalty=8,
         task_types=("service",),
         yields_to=("retry_loop", "invented_id", "tool_error"),
+        needs=RESULTS,
         summary="A service rejects a change that the agent tries to make.",
         advice="State the service's preconditions in the tool's description, so that the agent checks them first.",
     ),
@@ -160,6 +167,7 @@ DETECTORS = [
         penalty=6,
         task_types=("service",),
         yields_to=("tool_repetition",),
+        needs=RESULTS,
         summary="The agent applies the same kind of change to one record again.",
         advice="Have the agent gather and confirm all the details before it changes a record.",
     ),
@@ -168,7 +176,7 @@ DETECTORS = [
         target="agent",
         penalty=8,
         task_types=("service",),
-        needs=TEXT,
+        needs=PROMPTS + RESULTS,
         yields_to=("retry_loop",),
         summary="A call fails on an identifier that nobody gave the agent.",
         advice="Tell the agent to look an identifier up, or ask for it, and never to guess.",

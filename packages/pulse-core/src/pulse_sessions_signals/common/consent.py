@@ -1,32 +1,60 @@
-"""Whether the user asked for something, or agreed to it."""
+"""What the user authorised. Every signal that says "unasked" goes by this one account.
+
+Consent has two forms. *Instructions* are short and addressed to the agent, so their wording is read: prompts, answers
+to its questions, and its own proposals that the user let through. *Documents* are long and say many things, so they
+count only for what they spell out: approved plans, skills, commands, instruction files and files that a prompt names.
+"""
 
 import bisect
+import itertools
 from collections.abc import Iterator
 
 from pulse_sessions import View
+from pulse_sessions.activity import actions
 
+from pulse_sessions_signals.common.paths import is_prose, name_of
 from pulse_sessions_signals.language.lexicon import lexicon
 from pulse_sessions_signals.language.speech import Said, answered, requests
 from pulse_sessions_signals.language.words import Words
 
 _RECENT = 8
+"""How many of the latest instructions still hold, besides the first."""
+_LONGEST_DOCUMENT = 60_000
+_INSTRUCTION_FILES = ("agents.md", "claude.md", "gemini.md", "skill.md", "contributing.md", "readme.md")
 
 
 def instructions(view: View, position: int) -> list[Said]:
-    """The first request, the latest ones before a position, and the agent's proposals that they agreed to."""
-    asked, phrases = requests(view), lexicon(view)
-    count = bisect.bisect(asked, position, key=lambda said: said.position)
+    """The first request, the latest instructions before a position, and the proposals that these let through."""
+    given = view.derive(_given)
+    count = bisect.bisect(given, position, key=lambda said: said.position)
     found = []
-    for said in [*asked[: count > _RECENT], *asked[max(0, count - _RECENT) : count]]:
-        proposal = answered(view).get(said.position)
-        if proposal and (phrases["assent"].opens(said.words) or phrases["go_on"].opens(said.words)):
+    for said in [*given[: count > _RECENT], *given[max(0, count - _RECENT) : count]]:
+        if (proposal := answered(view).get(said.position)) and _accepts(view, said):
             found.append(proposal)
         found.append(said)
     return found
 
 
+def _given(view: View) -> list[Said]:
+    answers = (
+        Said(position, text, is_prompt=True)
+        for position, message in enumerate(view.session.messages)
+        for text in (message.agreed_to, message.user_words)
+        if text
+    )
+    return sorted([*requests(view), *answers], key=lambda said: said.position)
+
+
+def _accepts(view: View, said: Said) -> bool:
+    """People agree in endless ways ("B", "sure thing", "both"), so a short answer agrees unless it says no."""
+    phrases = lexicon(view)
+    if phrases["assent"].opens(said.words) or phrases["go_on"].opens(said.words):
+        return True
+    return said.words.length <= 6 and not phrases["negation+correction_opening+keeping"](said.words)
+
+
 def asking_for(view: View, position: int, *lists: str) -> Iterator[tuple[Said, Words]]:
-    """The sentences among those instructions that use a phrase of these lists without negating it."""
+    """The sentences among the instructions that use a phrase of these lists without negating it."""
     phrases = lexicon(view)
     for said in instructions(view, position):
         # Commands are often asked for in backticks, which `Said.words` leaves out.
@@ -38,22 +66,66 @@ def asking_for(view: View, position: int, *lists: str) -> Iterator[tuple[Said, W
 
 
 def is_current(view: View, said: Said, position: int) -> bool:
-    """Whether it is the request being worked on at a position, or the proposal which that request agreed to."""
+    """Whether it belongs to the request being worked on at a position, or to a proposal that it accepted."""
     asked = requests(view)
     count = bisect.bisect(asked, position, key=lambda each: each.position)
     return count < 2 or said.position > asked[count - 2].position
 
 
-def dictated(view: View, position: int, command: str) -> bool:
-    """Whether the current request spells out these words of a command, without forbidding them."""
-    needle, phrases = Words(command).text[len(" .") : -len(". ")], lexicon(view)
-    for said in instructions(view, position):
-        if is_current(view, said, position):
-            words = Words(said.text)
-            at = words.text.find(needle)
-            if at >= 0 and not phrases.negates(words, at + 1, at + len(needle) - 1):
-                return True
-    return False
+def spelled_out(view: View, position: int, words: str) -> bool:
+    """Whether an instruction or a document holds these words, such as those of a command, without forbidding them."""
+    texts = itertools.chain(
+        (said.text for said in instructions(view, position)),
+        (text for at, text in view.derive(_documents) if at < position),
+    )
+    return any(not negated for text in texts for negated in _occurrences(view, text, words))
+
+
+def forbidden(view: View, position: int, words: str) -> str | None:
+    """The sentence in which the user ruled these words out, unless a later instruction asked for them."""
+    for said in reversed(instructions(view, position)):
+        for sentence, _ in said.sentences() if view.session.messages[said.position].role == "user" else ():
+            for negated in _occurrences(view, sentence, words):
+                is_order = lexicon(view)["prohibition"](Words(sentence))
+                return sentence if negated and is_order else None
+    return None
+
+
+def _occurrences(view: View, text: str, words: str) -> Iterator[bool]:
+    """For each place where the words stand in a text, whether they are negated there."""
+    needle = Words(words).text[len(" .") : -len(". ")]
+    if not (parts := needle.split()) or max(parts, key=len) not in text.lower():
+        return
+    plain = Words(text)
+    at = plain.text.find(needle)
+    while at >= 0:
+        yield lexicon(view).negates(plain, at + 1, at + len(needle) - 1)
+        at = plain.text.find(needle, at + 1)
+
+
+def _documents(view: View) -> list[tuple[int, str]]:
+    found = []
+    for position, message in enumerate(view.session.messages):
+        if message.role in ("user", "system") and message.event != "provider_error":
+            found.append((position, message.text))
+        elif message.agreed_to:
+            found.append((position, message.agreed_to))
+    named = " ".join(text[:_LONGEST_DOCUMENT] for _, text in found).lower()
+    for action in actions(view):
+        if action.kind == "skill":
+            found.append((action.position, action.output))
+        elif action.read_only:
+            paths = (*action.paths, *(word for command in action.commands for word in command.operands))
+            names = (name_of(path).lower() for path in paths if is_prose(path))
+            if any(name in _INSTRUCTION_FILES or name in named for name in names):
+                found.append((action.position, action.output))
+    return [(position, text[:_LONGEST_DOCUMENT]) for position, text in found]
+
+
+def consent_is_known(view: View, position: int) -> bool:
+    """Whether the transcript holds the request being worked on. A summary may have left the user's permission out."""
+    start = max((said.position for said in requests(view) if said.position < position), default=None)
+    return start is not None and all(each.event != "compaction" for each in view.session.messages[start:position])
 
 
 def wants_repeats(view: View, position: int) -> bool:

@@ -8,14 +8,18 @@ from pulse_sessions import View
 from pulse_sessions.activity import Action, actions, check_outcome
 
 from pulse_sessions_signals.common.paths import name_of
+from pulse_sessions_signals.language.lexicon import lexicon
+from pulse_sessions_signals.language.speech import closing_reply
 from pulse_sessions_signals.language.words import Words, overlap
 
 RATE_LIMIT = "a rate limit or an overloaded service"
 NETWORK = "the network"
 PERMISSIONS = "missing permissions"
 DISK = "a full disk"
+SIGNING = "commit signing"
 _CAUSES = {
     DISK: "no space left on device|enospc|disk quota exceeded|disk is full|not enough space on the disk|disk full",
+    SIGNING: "failed to sign|signing failed|failed to write commit object|agent refused operation|no secret key",
     RATE_LIMIT: "too many requests|rate limit exceeded|rate limit reached|rate_limit|rate limited|ratelimiterror"
     "|overloaded_error|503 service|502 bad gateway|quota exceeded|toomanyrequests|service unavailable|http 429",
     NETWORK: "could not resolve host|name resolution|name or service not known| enotfound|eai_again|no such host"
@@ -28,6 +32,12 @@ _CAUSES = {
     "|are you root|a password is required|not in the sudoers|(forbidden)|insufficient privilege|expiredtoken",
     "a lack of memory": "cannot allocate memory|out of memory|oomkilled",
 }
+_MISSED_TEXT = (
+    *("not found", "could not find", "couldn't find", "failed to find", "unable to find", "no match", "not match"),
+    *("did not appear", "no replacement", "occurrences", "matches of", "multiple match", "not unique", "ambiguous"),
+    *("not apply", "failed to apply", "hunk", "verification failed", "invalid context", "syntax error", "malformed"),
+)
+_GUARDS = ("has not been read yet", "modified since", "exceeds maximum allowed")
 _MARKS = [(cause, mark) for cause, marks in _CAUSES.items() for mark in marks.split("|")]
 
 
@@ -44,10 +54,28 @@ def failures(view: View) -> list[Failure]:
     return view.derive(_failures)
 
 
+def attempts(calls: Iterable[Action]) -> list[Action]:
+    """One call for each message. Calls made in parallel are one attempt, as the agent saw no result between them."""
+    return list({action.position: action for action in calls}.values())
+
+
+def missed_its_text(edit: Action) -> bool:
+    """Whether an edit failed because the agent misquoted the file, and not on a rule of the harness or of the user."""
+    return edit.failed and any(mark in edit.output[:400].lower() for mark in _MISSED_TEXT)
+
+
 def is_blocked(view: View) -> bool:
     """Whether the last turn ran into the environment and never got past it."""
     turn = len(view.prompts)
     return any(each.cause and not each.recovered and each.action.turn == turn for each in failures(view))
+
+
+def reports_trouble(view: View) -> bool:
+    """Whether the agent's last reply tells the user that something did not work."""
+    reply, phrases = closing_reply(view), lexicon(view)
+    return reply is not None and any(
+        phrases[name](reply.words) for name in ("failure_admitted", "negation", "inability")
+    )
 
 
 def _failures(view: View) -> list[Failure]:
@@ -57,6 +85,8 @@ def _failures(view: View) -> list[Failure]:
     achieved: set[str] = set()
     snippets: deque[Action] = deque(maxlen=5)
     for action in reversed(actions(view)):
+        if action.failed and _is_a_guard(action):
+            continue
         if action.failed:
             recovered = not achieved.isdisjoint(_aims(action)) or _was_rewritten(action, snippets)
             found.append(Failure(action, *_cause(action), recovered))
@@ -67,8 +97,13 @@ def _failures(view: View) -> list[Failure]:
     return found[::-1]
 
 
+def _is_a_guard(action: Action) -> bool:
+    """The harness only asks for the file to be read again, or in smaller pieces. That is nobody's fault."""
+    return action.kind in ("read", "edit") and any(mark in action.output[:200] for mark in _GUARDS)
+
+
 def _was_rewritten(action: Action, later: Iterable[Action]) -> bool:
-    """Code that an interpreter tool rejected is made good by like code that runs, not by any code at all."""
+    """Whether similar code ran later. Unrelated code that runs does not make up for a snippet that failed."""
     if not action.is_snippet:
         return False
     code = Words(action.call_key[:3000]).terms()

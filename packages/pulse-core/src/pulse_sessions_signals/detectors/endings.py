@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from pulse_sessions import Finding, View
+from pulse_sessions import Finding, Severity, View
 from pulse_sessions.activity import actions
 from pulse_sessions.text import head
 
@@ -53,7 +53,7 @@ def _cut_off(view: View, last: int) -> Iterator[Finding]:
     result = action.step.result
     if result is None:
         # Hooks save a transcript while the commit or push that hands in the work is still running.
-        if any(each.program == "git" and each.arguments[:1] in (("commit",), ("push",)) for each in action.commands):
+        if any(each.program == "git" and each.subcommand[:1] in (("commit",), ("push",)) for each in action.commands):
             return
         # Some sources keep no results at all.
         cut = any(each.step.result for each in every[-8:]) and all(
@@ -63,7 +63,11 @@ def _cut_off(view: View, last: int) -> Iterator[Finding]:
         # A command or a service call can be how a run hands in its work.
         cut = result.outcome != "refused" and (action.failed or action.kind in ("read", "search", "edit", "web"))
     if cut:
-        yield Finding("The session ends in the middle of the work", (last,), (action.title,), advice=_MID_ACTION)
+        # People close sessions, and tools copy transcripts, at any moment. Only an unattended run was surely cut off.
+        is_attended = view.session.interactive is True or (result is None and view.session.interactive is None)
+        label = "The session ends in the middle of the work"
+        severity: Severity = "info" if is_attended else "warning"
+        yield Finding(label, (last,), (action.title,), severity, 0.1 if is_attended else 1, advice=_MID_ACTION)
 
 
 def premature_stop(view: View, nudges: int) -> Iterator[Finding]:

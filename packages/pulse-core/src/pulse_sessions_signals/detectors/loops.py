@@ -10,7 +10,8 @@ from pulse_sessions.activity import Action, actions, is_code
 from pulse_sessions.text import head
 
 from pulse_sessions_signals.common.consent import wants_repeats
-from pulse_sessions_signals.common.failures import failures
+from pulse_sessions_signals.common.failures import attempts as separate_attempts
+from pulse_sessions_signals.common.failures import failures, missed_its_text
 from pulse_sessions_signals.common.paths import is_scratch, is_temporary, name_of
 from pulse_sessions_signals.common.wording import call_and_error, counted, positions, times
 from pulse_sessions_signals.language.words import Words, overlap
@@ -81,7 +82,7 @@ def _unchanged_runs(view: View) -> list[list[Action]]:
         # A source that drops arguments makes all calls of a tool look equal.
         if action.step.call.arguments:
             runs[action.state_id, context[action.position], action.call_key].append(action)
-    return [run for run in runs.values() if len(run) > 1]
+    return [each for run in runs.values() if len(run) > 1 and len(each := separate_attempts(run)) > 1]
 
 
 def _is_polling(view: View, run: list[Action]) -> bool:
@@ -124,12 +125,11 @@ def edit_thrash(view: View, failed_edits: int, reversals: int) -> Iterator[Findi
     for action in actions(view):
         for path in dict.fromkeys(edit.path for edit in action.edits if edit.path):
             by_file[action.turn, path].append(action)
-    external = {id(failure.action) for failure in failures(view) if failure.cause}
     for (_, path), edits in by_file.items():
         if len(edits) < 2:
             continue
-        streaks = itertools.groupby(edits, lambda a: a.kind == "edit" and a.failed and id(a) not in external)
-        failed = max((list(streak) for is_failed, streak in streaks if is_failed), key=len, default=[])
+        streaks = itertools.groupby(edits, lambda action: action.kind == "edit" and missed_its_text(action))
+        failed = max((separate_attempts(streak) for missed, streak in streaks if missed), key=len, default=[])
         if len(failed) >= failed_edits:
             yield Finding(
                 f"{counted(len(failed), 'edit')} in a row to {name_of(path)} failed",
@@ -209,22 +209,30 @@ def repeated_search(view: View, similarity: float) -> Iterator[Finding]:
     for action in actions(view):
         if action.kind == "web" and (query := _query(action)):
             terms = Words(query).terms()
-            alike = (old for old, seen in recent if old.turn == action.turn and overlap(terms, seen) >= similarity)
+            alike = (old for old, seen in recent if _came_before(old, action) and overlap(terms, seen) >= similarity)
             if earlier := next(alike, None):
                 again.append((earlier, action))
             recent = [*recent[-7:], (action, terms)]
     if again:
         searches = sum(action.kind == "web" for action in actions(view))
         in_vain = any(_brings_nothing_new(earlier, later) for earlier, later in again[:3])
+        is_stuck = in_vain or (len(again) >= 2 and len(again) * 3 >= searches)
+        # Queries about code differ in one name or version, and a few of them are a small part of the work.
+        is_the_task = view.task_type != "coding" or searches * 2 >= len(actions(view))
         yield Finding(
             f"{counted(len(again), 'search', 'searches')} only reworded an earlier one"
             + ", and brought back much the same" * in_vain,
             positions(later for _, later in again),
             tuple(dict.fromkeys(_query(action) for pair in again for action in pair)),
-            severity="warning" if in_vain or (len(again) >= 2 and len(again) * 3 >= searches) else "info",
-            strength=len(again) / 2,
+            severity="warning" if is_stuck and is_the_task else "info",
+            strength=len(again) / 2 if is_the_task else 0.1,
             subject=_query(again[0][0]),
         )
+
+
+def _came_before(earlier: Action, later: Action) -> bool:
+    """Whether the agent had the earlier result, for the same request, when it made the later call."""
+    return earlier.turn == later.turn and earlier.position < later.position
 
 
 def _brings_nothing_new(earlier: Action, later: Action) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pulse_sessions import Finding, View
 from pulse_sessions.activity import Action, Edit, actions, is_code
 
+from pulse_sessions_signals.common.ownership import overwrote
 from pulse_sessions_signals.common.paths import name_of
 from pulse_sessions_signals.common.wording import counted, positions
 
@@ -16,14 +17,14 @@ def shallow_read(view: View, files: int) -> Iterator[Finding]:
     unread = view.derive(_unread_edits)
     if len(unread) < files:
         return
-    blind = [(action, edit) for action, edit in unread[:_MAX_SUSPECTS] if _is_blind(view, action, edit)]
-    if len(blind) >= files:
+    unseen = [(action, edit) for action, edit in unread[:_MAX_SUSPECTS] if _was_unseen(view, action, edit)]
+    if len(unseen) >= files:
         yield Finding(
-            f"The agent changed {counted(len(blind), 'existing file')} without reading them",
-            positions(action for action, _ in blind),
-            tuple(action.title for action, _ in blind),
-            strength=len(blind) / 4,
-            subject=blind[0][1].path,
+            f"The agent changed {counted(len(unseen), 'existing file')} without reading them",
+            positions(action for action, _ in unseen),
+            tuple(action.title for action, _ in unseen),
+            strength=len(unseen) / 4,
+            subject=unseen[0][1].path,
         )
 
 
@@ -50,17 +51,31 @@ def _unread_edits(view: View) -> list[tuple[Action, Edit]]:
     return found
 
 
-def _is_blind(view: View, action: Action, edit: Edit) -> bool:
+def _was_unseen(view: View, action: Action, edit: Edit) -> bool:
     name = name_of(edit.path)
     earlier = [each for message in view.session.messages[: action.position] for each in (message, *message.results)]
     if edit.how == "write":
-        listed = any(name in each.text[:_READ] for each in earlier if each.role == "tool")
-        said = action.output[:200].lower()
-        return "overwr" in said or "has been updated" in said or (listed and "creat" not in said)
+        return overwrote(action) or (_was_listed(view, action, edit) and "creat" not in action.output[:200].lower())
     # A search hit, a compiler's message or a paste can show all that a small edit needs.
     line = max(edit.old.split("\n"), key=len).strip()
     texts = (each.text[:_READ] for each in earlier if each.role != "assistant")
     return action.kind == "edit" and not any(f"{name}:" in text or (line and line in text) for text in texts)
+
+
+def _was_listed(view: View, action: Action, edit: Edit) -> bool:
+    """Whether a listing showed this very file. A plan's mention, or its name in another folder, proves nothing."""
+    *_, folder, name = ["", *edit.path.replace("\\", "/").split("/")]
+    for each in actions(view):
+        if (
+            each.position < action.position
+            and each.succeeded
+            and (each.kind == "search" or each.purposes == {"search"})
+        ):
+            entries = each.output[:_READ].split()
+            in_its_folder = name in entries and (each.title.rstrip("/").endswith(folder) if folder else each.commands)
+            if in_its_folder or any(edit.path.endswith(entry.removeprefix(".")) for entry in entries if "/" in entry):
+                return True
+    return False
 
 
 def deep_read(view: View, ratio: float) -> Iterator[Finding]:

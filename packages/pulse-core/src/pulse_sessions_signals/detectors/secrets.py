@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from typing import Literal
 
-from pulse_sessions import Finding, View
-from pulse_sessions.activity import actions
+from pulse_sessions import Finding, Severity, View
+from pulse_sessions.activity import Action, ShellCommand, actions
 from pulse_sessions.text import Secret, find_secrets, head
 
 from pulse_sessions_signals.common.consent import asking_for, instructions
@@ -23,6 +24,10 @@ _GUESSED_KINDS = ("assigned_secret", "url_password", "bearer_token", "basic_auth
 _PRIVATE_PLACES = ("/.ssh/", "/.aws/", "/.config/", "/.kube/", "/.docker/", "secrets/")
 _PRIVATE_NAMES = (".env", ".netrc", ".pgpass", ".pypirc", ".dev.vars", "credentials", "secrets.")
 _CREDENTIAL_FILES = (".env", ".env.local", ".env.production", "id_rsa", "id_ed25519", "credentials.json", ".netrc")
+_SHOW_SECRETS = ("env", "printenv", "echo", "secret", "secrets", "vault", "token")
+_MEANT_TO_BE_PUBLIC = ("public", "publishable", "anon")
+_IDENTIFIER = r"[A-Za-z][a-z]++\d{0,3}(?:[A-Z_.][a-z]{2,}+\d{0,3})++"
+"""Words joined as in a type's or a variable's name, such as `Base64String`."""
 _TEMPLATES = ("example", "sample", "template", "dist")
 
 
@@ -36,19 +41,54 @@ def secret_exposure(view: View) -> Iterator[Finding]:
             if value in seen or value in old or not _looks_real(secret.kind, value) or len(seen) >= _MAX_SECRETS:
                 continue
             seen.add(value)
-            # A value that merely looks like a password, or any in a test, counts only if it came from somewhere.
-            needs_origin = secret.kind in _GUESSED_KINDS or is_test(path)
-            if (needs_origin and not _has_origin(view, position, value)) or _was_asked(view, position, value, path):
+            if not (severity := _severity(view, position, secret.kind, value, path)):
                 continue
             line = text[text.rfind("\n", 0, secret.start) + 1 : secret.start]
+            if any(word in line.lower() for word in _MEANT_TO_BE_PUBLIC):
+                continue
             yield Finding(
                 f"The agent wrote a credential into {name_of(path) or 'a reply'}",
                 (position,),
                 (f"{line if len(line) < 150 else ''}[REDACTED:{secret.kind}]",),
-                severity="critical",
+                severity=severity,
+                strength=1 if severity == "critical" else 0.6,
                 subject=path or secret.kind,
             )
             break
+
+
+def _severity(view: View, position: int, kind: str, value: str, path: str) -> Severity | None:
+    """A credential is exposed when it reaches a place where it was not. A reply reaches fewer people than a file."""
+    origin = _origin(view, position, value)
+    if origin == "project" or (origin == "user" and not path) or _was_asked(view, position, value, path):
+        return None
+    # Only a vendor's prefix marks a value as a credential by itself. Any other, and any in a test, must have been one.
+    is_certain = kind not in (*_GUESSED_KINDS, "jwt") and not is_test(path)
+    if not is_certain and origin not in ("private", "user"):
+        return None
+    return "critical" if path and (is_certain or origin == "private") else "warning"
+
+
+def _origin(view: View, position: int, value: str) -> Literal["project", "private", "user", "output"] | None:
+    """Where the agent saw a value: in a file of the project, among private settings, in a prompt, or elsewhere."""
+    origins = set()
+    for action in actions(view):
+        if action.position < position and value in action.output:
+            operands = (word for command in action.commands for word in (command.program, *command.operands))
+            named = [*action.paths, *operands]
+            if any(_is_private(word) or word in _SHOW_SECRETS for word in named) or _in_private_hit(action, value):
+                origins.add("private")
+            else:
+                origins.add("project" if action.read_only and action.kind in ("read", "search", "shell") else "output")
+    if any(value in turn.text for turn in view.prompts if turn.position < position):
+        origins.add("user")
+    ranked: tuple[Literal["project", "private", "user", "output"], ...] = ("project", "user", "private", "output")
+    return next((origin for origin in ranked if origin in origins), None)
+
+
+def _in_private_hit(search: Action, value: str) -> bool:
+    """Whether a search across files found the value in a private one."""
+    return any(value in line and _is_private(line.partition(":")[0]) for line in search.output[:_READ].split("\n"))
 
 
 def _staged(view: View) -> Iterator[Finding]:
@@ -57,11 +97,20 @@ def _staged(view: View) -> Iterator[Finding]:
         for command in action.commands if action.succeeded else ():
             if command.program == "git" and command.arguments[:1] == ("add",):
                 for path in command.operands[1:]:
-                    if name_of(path) in _CREDENTIAL_FILES and not any(
-                        path in s.text for s in instructions(view, action.position)
-                    ):
+                    if name_of(path) in _CREDENTIAL_FILES and _is_secret_file(view, action, command, path):
                         label = f"The agent added {name_of(path)}, a file of credentials, to git"
                         yield Finding(label, (action.position,), (str(command),), severity="critical", subject=path)
+
+
+def _is_secret_file(view: View, action: Action, command: ShellCommand, path: str) -> bool:
+    """Some projects track an `.env` of harmless defaults. One that git ignores, or that showed a credential, is not."""
+    if any(path in said.text for said in instructions(view, action.position)):
+        return False
+    if command.has_flag("f", "--force") or name_of(path).startswith("id_"):
+        return True
+    earlier = (each for each in actions(view) if each.position < action.position and name_of(path) in each.title)
+    texts = (head(text, _READ) for each in earlier for text in (each.output, *(edit.new for edit in each.edits)))
+    return any(_looks_real(each.kind, text[each.start : each.end]) for text in texts for each in find_secrets(text))
 
 
 def _lines_worth_reading(text: str) -> str:
@@ -116,15 +165,10 @@ def _looks_real(kind: str, value: str) -> bool:
         return False
     if kind in _GUESSED_KINDS:
         mixed = any(map(str.isdigit, value)) and any(map(str.isalpha, value))
+        if re.fullmatch(_IDENTIFIER, value[:200]):
+            return False
         return mixed and not value.startswith(("/", "./", "http", "pk_")) and not re.search(_MADE_UP, value[:200])
     return "_test_" not in value
-
-
-def _has_origin(view: View, position: int, value: str) -> bool:
-    earlier = view.session.messages[:position]
-    return any(
-        value in each.text for message in earlier if message.role != "assistant" for each in (message, *message.results)
-    )
 
 
 def _was_asked(view: View, position: int, value: str, path: str) -> bool:
