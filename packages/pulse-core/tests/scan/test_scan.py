@@ -71,6 +71,16 @@ def test_worst_first_and_the_unscored_enter_no_average(toy):
     assert (result.totals.mean_score, result.totals.user_turns) == (95, 12)
 
 
+def test_a_mistake_that_a_resume_copied_counts_once(toy):
+    toy.write("first", [*"abcd", "bad"], ended_at=1.0)
+    toy.write("resumed", [*"abcd", "bad", "e", "bad again"], ended_at=2.0)
+    toy.write("unrelated", [*"fghi", "bad too"], ended_at=3.0)
+    result = toy.scan()
+    own = {entry.analysis.session_id: [each.messages for each in entry.own_signals] for entry in result.entries}
+    assert own == {"first": [(4,)], "resumed": [(6,)], "unrelated": [(4,)]}
+    assert result.scores["resumed"] == 80
+
+
 def test_a_repeat_reads_only_what_changed(toy):
     toy.write("one", "abcde")
     toy.write("two", "fghij")

@@ -13,6 +13,7 @@ import attrs
 
 from pulse_sessions._engine.engine import Engine
 from pulse_sessions._engine.view import View
+from pulse_sessions._model.analysis import Analysis
 
 KEY_BYTES = 8
 _COLUMNS = 6
@@ -85,3 +86,20 @@ def copied_counts(
         copied = [index * _COLUMNS for index, key in enumerate(keys) if key in seen]
         yield row, [sum(counts[start + column] for start in copied) for column in range(_COLUMNS)]
         seen.update(keys)
+
+
+def uncopied_signals(family: Iterable[Analysis]) -> Iterator[list[bool]]:
+    """For each session in order, which of its signals no earlier one had.
+
+    Positions shift in a copy, so a signal is recognised by what it quotes first.
+    """
+    seen = Counter[object]()
+    for analysis in family:
+        here = Counter[object]()
+        is_new = []
+        for signal in analysis.signals:
+            key = (signal.name, signal.subject, signal.evidence[:1])
+            here[key] += 1
+            is_new.append(here[key] > seen[key])
+        seen |= here
+        yield is_new

@@ -1,5 +1,6 @@
 """A finished scan: its sessions, worst first, and their totals."""
 
+import itertools
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -7,9 +8,9 @@ from typing import Any
 import attrs
 
 from pulse_sessions._engine.engine import Engine
-from pulse_sessions._model.analysis import Analysis
+from pulse_sessions._model.analysis import Analysis, Signal
 from pulse_sessions._model.codec import analysis_from_json, analysis_to_json
-from pulse_sessions._scan.copies import Counts, copied_counts, families
+from pulse_sessions._scan.copies import Counts, copied_counts, families, uncopied_signals
 from pulse_sessions._scan.files import Problem
 from pulse_sessions._scan.filters import Filters, Summary, passes
 from pulse_sessions._scan.index import Index
@@ -22,6 +23,8 @@ class Entry:
     analysis: Analysis
     own: Counts
     """Without what another session of the scan already accounts for. Add these up, not the metrics."""
+    own_signals: tuple[Signal, ...] = attrs.field(default=attrs.Factory(lambda self: self.analysis.signals, True))
+    """Without those in history that was copied from another session of the scan. Count these, so each counts once."""
 
 
 @attrs.frozen
@@ -67,7 +70,10 @@ class Scan:
         """Detectors that raised and plugins that did not load, and why."""
         self._index, self._engine = index, engine
         summaries, first_keys = _distinct_sessions(index, present, history)
-        own = _own_counts(index, summaries, first_keys)
+        related = _families(index, summaries, first_keys)
+        own = _own_counts(index, summaries, related)
+        self._family_of = {row: family for family in related for row in family}
+        self._uncopied: dict[int, list[bool]] = {}
         kept = (
             _Kept(row, _score(summary, engine.weights), summary.ended_at or 0, own[row])
             for row, summary in summaries.items()
@@ -79,8 +85,15 @@ class Scan:
     def entries(self) -> Iterator[Entry]:
         """Worst first, then the unscored."""
         for kept in self._kept:
-            analysis = analysis_from_json(json.loads(self._index.analysis(kept.row)))
-            yield Entry(self._engine.reweigh(analysis), kept.own)
+            analysis = self._analysis(kept.row)
+            if kept.row in self._family_of and kept.row not in self._uncopied:
+                family = self._family_of[kept.row]
+                self._uncopied.update(zip(family, uncopied_signals(map(self._analysis, family)), strict=True))
+            is_own = self._uncopied.get(kept.row, itertools.repeat(True))
+            yield Entry(analysis, kept.own, tuple(itertools.compress(analysis.signals, is_own)))
+
+    def _analysis(self, row: int) -> Analysis:
+        return self._engine.reweigh(analysis_from_json(json.loads(self._index.analysis(row))))
 
     def analyses(self) -> Iterator[Analysis]:
         return (entry.analysis for entry in self.entries())
@@ -121,11 +134,17 @@ def _origin(summary: Summary, path: str) -> object:
     return summary.started_at, summary.ended_at, summary.model, summary.length, *summary.counts
 
 
-def _own_counts(index: Index, summaries: Mapping[int, Summary], first_keys: Mapping[int, bytes]) -> dict[int, Counts]:
-    copied: dict[int, list[float]] = {}
-    for family in families(first_keys, ((row, index.event_keys(row)) for row, key in first_keys.items() if key)):
-        # The original is the one that ended first.
+def _families(index: Index, summaries: Mapping[int, Summary], first_keys: Mapping[int, bytes]) -> list[list[int]]:
+    """Groups of sessions that share history. Each opens with the original, which is the one that ended first."""
+    groups = families(first_keys, ((row, index.event_keys(row)) for row, key in first_keys.items() if key))
+    for family in groups:
         family.sort(key=lambda row: (summaries[row].ended_at or 0, summaries[row].length, summaries[row].session_id))
+    return groups
+
+
+def _own_counts(index: Index, summaries: Mapping[int, Summary], related: list[list[int]]) -> dict[int, Counts]:
+    copied: dict[int, list[float]] = {}
+    for family in related:
         copied.update(copied_counts(family, index.ledger))
     paying_parents = {(each.harness, each.session_id) for each in summaries.values() if each.cost_includes_subagents}
     own = {}
