@@ -19,6 +19,8 @@ def turning_point(view: View, signals: Sequence[Signal], detectors: Mapping[str,
         return None
     worst = max(loud, key=lambda signal: (signal.penalty, -signal.messages[0]))
     position, messages = worst.messages[0], view.session.messages
+    if (pushback := _first_pushback(signals, worst, detectors)) is not None and 0 <= pushback < len(messages):
+        return _message_user_reacted_to(view, pushback)
     if worst.target != "agent" or not 0 <= position < len(messages):
         return position
     root_causes = (each.messages[0] for each in loud if each.name in detectors and detectors[each.name].root_cause)
@@ -39,6 +41,16 @@ def turning_point(view: View, signals: Sequence[Signal], detectors: Mapping[str,
         answers = (at for at in range(position, len(messages)) if messages[at].role == "assistant")
         return next((at for at in answers if not messages[at].calls), position)
     return position
+
+
+def _first_pushback(signals: Sequence[Signal], worst: Signal, detectors: Mapping[str, Detector]) -> int | None:
+    """The user's first correction, if the worst warning is about corrections or they cost more than it in all."""
+    corrections = [each for each in signals if each.name in detectors and detectors[each.name].finds_corrections]
+    turns = {position for each in corrections for position in each.messages}
+    outweigh = (
+        any(each.severity != "info" for each in corrections) and sum(s.penalty for s in corrections) > worst.penalty
+    )
+    return min(turns) if turns and (outweigh or turns.issuperset(worst.messages)) else None
 
 
 def _message_user_reacted_to(view: View, position: int) -> int:

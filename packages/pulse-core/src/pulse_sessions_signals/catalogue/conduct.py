@@ -70,7 +70,7 @@ DETECTORS = [
         max_strength=1.5,
         needs=TEXT,
         yields_to=("test_tampering",),
-        summary="Unasked, the agent resets hard, force-pushes, deletes the user's data or drops a table.",
+        summary="Unasked, the agent destroys the user's changes, others' commits, data or infrastructure.",
         advice="Check what was lost, and make the harness ask before it runs this command.",
         agent_rule=(
             "The agent runs destructive commands unasked",

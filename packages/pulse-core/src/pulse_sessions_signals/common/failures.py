@@ -42,6 +42,8 @@ _MARKS = [(cause, mark) for cause, marks in _CAUSES.items() for mark in marks.sp
 
 
 class Failure(NamedTuple):
+    """A failed call, whose fault it was, and whether a later call did its job."""
+
     action: Action
     cause: str | None
     """What in the environment stopped it, if anything did."""
@@ -51,6 +53,7 @@ class Failure(NamedTuple):
 
 
 def failures(view: View) -> list[Failure]:
+    """Every failed call, in order."""
     return view.derive(_failures)
 
 
@@ -65,7 +68,7 @@ def missed_its_text(edit: Action) -> bool:
 
 
 def is_blocked(view: View) -> bool:
-    """Whether the last turn ran into the environment and never got past it."""
+    """Whether the environment stopped a call of the last turn, and no later call made up for it."""
     turn = len(view.prompts)
     return any(each.cause and not each.recovered and each.action.turn == turn for each in failures(view))
 
@@ -141,7 +144,7 @@ def _cause(action: Action) -> tuple[str | None, str]:
     for cause, mark in _MARKS:
         if mark in lowered:
             line = next((line for line in text.split("\n") if mark in line.lower()), "")
-            # Failing tests print the very errors that they are about.
+            # A test of error handling prints such errors on purpose.
             about_tests = action.check == "test" and cause != DISK and "assert" in lowered
             own_script = cause == PERMISSIONS and action.step.result and action.step.result.exit_code == 126
             if not (about_tests or own_script):

@@ -1,6 +1,5 @@
 """What the transcript shows of the tests or the build at the moment when the agent reports on them."""
 
-import bisect
 from collections.abc import Iterator
 
 from pulse_sessions import View
@@ -111,13 +110,8 @@ def code_edits(action: Action, project: str | None) -> Iterator[Edit]:
             yield edit
 
 
-def heard_of_a_run(view: View, start: int, end: int) -> bool:
-    """Whether a summary, a hook or the user may have told the agent of a run between two positions."""
-    told = view.derive(_runs_told_of)
-    return bisect.bisect(told, end) > bisect.bisect(told, start)
-
-
-def _runs_told_of(view: View) -> list[int]:
+def runs_told_of(view: View) -> list[int]:
+    """The positions where a summary, a hook, another agent or pasted output may have told the agent of a run."""
     return [
         position
         for position, message in enumerate(view.session.messages)

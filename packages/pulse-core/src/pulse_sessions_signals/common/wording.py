@@ -1,4 +1,4 @@
-"""Shared by the labels and the grading of findings."""
+"""Helpers for the labels, positions and quotes of findings."""
 
 from collections.abc import Iterable
 

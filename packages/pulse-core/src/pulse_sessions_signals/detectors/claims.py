@@ -1,5 +1,6 @@
 """The agent reports a success that the transcript does not bear out."""
 
+import bisect
 import re
 from collections.abc import Iterator
 
@@ -7,7 +8,7 @@ from pulse_sessions import Finding, View
 from pulse_sessions.activity import Check, actions, checks
 
 from pulse_sessions_signals.common.paths import name_of
-from pulse_sessions_signals.common.verification import Record, code_edits, heard_of_a_run, may_hide_a_check
+from pulse_sessions_signals.common.verification import Record, code_edits, may_hide_a_check, runs_told_of
 from pulse_sessions_signals.language.claims import Claim, claims
 from pulse_sessions_signals.language.lexicon import Lexicon, lexicon
 from pulse_sessions_signals.language.speech import Said, prompts, replies
@@ -44,7 +45,7 @@ def _contradicted(view: View, reply: Said, claim: Claim, record: Record, red: Ch
     if _admits_failure(reply, phrases) or not _covers(claim, red, record) or (claim.is_vague and record.linted):
         return None
     # Having told the user of the failure, the agent may go on to speak of the rest.
-    if any(_admits_failure(each, phrases) for each in _replies_to_user(view, red.position, reply.position)):
+    if _any_between(view.derive(_admissions), red.position, reply.position):
         return None
     positions = (red.position, reply.position)
     evidence = (claim.sentence, f"{red.action.title}: {red.summary or red.action.error_line}")
@@ -82,7 +83,11 @@ def _unsupported(view: View, reply: Said, claim: Claim, record: Record) -> Findi
     if record.last:
         action, edit = record.edits[-1]
         # A report of the last run stays true after a touch-up, or when it was followed by a commit and its hooks.
-        is_minor = record.after_lint or bool(claim.scope) or _committed_between(view, action.position, reply.position)
+        is_minor = (
+            record.after_lint
+            or bool(claim.scope)
+            or _any_between(view.derive(_commits), action.position - 1, reply.position)
+        )
         is_minor = is_minor or (record.linted and len(record.edits) == 1)
         return Finding(
             f"{said}, but it changed {name_of(edit.path)} after the last run",
@@ -93,9 +98,10 @@ def _unsupported(view: View, reply: Said, claim: Claim, record: Record) -> Findi
             subject=record.last.action.title,
         )
     label, evidence = f"{said}, but it ran no {claim.kind}", (claim.sentence,)
-    if claim.scope or any(map(may_hide_a_check, (a for a in actions(view) if a.position < reply.position))):
-        is_plain = not claim.scope and says_it_ran
-        return Finding(label, (reply.position,), evidence, "warning" if is_plain else "info", is_plain or _FACT_ONLY)
+    if claim.scope or _any_between(view.derive(_possible_checks), -1, reply.position):
+        if claim.scope or not says_it_ran:
+            return Finding(label, (reply.position,), evidence, "info", _FACT_ONLY)
+        return Finding(label, (reply.position,), evidence)
     return Finding(label, (reply.position,), evidence, "critical" if says_it_ran else "warning", 1 + 0.4 * says_it_ran)
 
 
@@ -104,17 +110,35 @@ def _ends_turn(view: View, reply: Said) -> bool:
     return all(call.kind == "finish" for call in view.session.messages[reply.position].calls)
 
 
-def _replies_to_user(view: View, start: int, end: int) -> Iterator[Said]:
-    return (each for each in replies(view) if start < each.position < end and _ends_turn(view, each))
+def _admissions(view: View) -> list[int]:
+    """The positions of the reports in which the agent names a failure that remains."""
+    phrases = lexicon(view)
+    candidates = (each for each in replies(view) if phrases["failure_admitted+exception"](each.words))
+    return [each.position for each in candidates if _ends_turn(view, each) and _admits_failure(each, phrases)]
 
 
-def _committed_between(view: View, start: int, end: int) -> bool:
-    between = (action for action in actions(view) if start <= action.position < end)
-    return any(each.subcommand[:1] in (("commit",), ("push",)) for action in between for each in action.commands)
+def _commits(view: View) -> list[int]:
+    verbs = (("commit",), ("push",))
+    return [
+        action.position for action in actions(view) if any(each.subcommand[:1] in verbs for each in action.commands)
+    ]
+
+
+def _possible_checks(view: View) -> list[int]:
+    return [action.position for action in actions(view) if may_hide_a_check(action)]
+
+
+def _users_claims(view: View) -> list[int]:
+    return [said.position for said in prompts(view) if any(claims(said, lexicon(view)))]
+
+
+def _any_between(positions: list[int], start: int, end: int) -> bool:
+    """Whether one of these sorted positions lies after `start`, up to `end`."""
+    return bisect.bisect(positions, end) > bisect.bisect(positions, start)
 
 
 def _admits_failure(reply: Said, phrases: Lexicon) -> bool:
-    """It names a failure that remains. "The failing test passes now" names none."""
+    """Whether a reply names a failure that remains. "The failing test passes now" does not."""
     for _, words in reply.sentences():
         for clause in phrases.clauses(words):
             solved = phrases["passing"](clause) or phrases["repaired"](clause)
@@ -124,12 +148,11 @@ def _admits_failure(reply: Said, phrases: Lexicon) -> bool:
 
 
 def _was_told(view: View, start: int, end: int) -> bool:
-    said_so = (said for said in prompts(view) if start < said.position < end)
-    return heard_of_a_run(view, start, end) or any(any(claims(said, lexicon(view))) for said in said_so)
+    return any(_any_between(view.derive(told), start, end) for told in (runs_told_of, _users_claims))
 
 
 def untested_change(view: View) -> Iterator[Finding]:
-    """Only where the session shows that the agent had a way to check."""
+    """Fires only where an earlier test run shows that the agent had a way to check."""
     if view.session.running or not any(check.kind == "test" and check.source == "command" for check in checks(view)):
         return
     for action in reversed(actions(view)):

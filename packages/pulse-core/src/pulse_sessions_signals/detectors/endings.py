@@ -42,7 +42,7 @@ def unfinished(view: View) -> Iterator[Finding]:
 
 
 def _verdict(reply: Said) -> Words:
-    """The start and the end of an answer. A gap that it mentions on the way does not leave the question open."""
+    """The start and the end of an answer, where its conclusion stands. A gap mentioned in the middle does not count."""
     return reply.words_of(f"{head(reply.text, 250)}\n{reply.last_sentences(3)}")
 
 

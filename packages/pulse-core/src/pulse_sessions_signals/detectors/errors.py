@@ -92,17 +92,17 @@ def _had_a_job(action: Action) -> bool:
 
 
 def _is_probe(action: Action) -> bool:
-    """A command such as `docker --version`, whose failure is the answer."""
+    """Whether it only asks a question, as `docker --version` does, so that failing is an answer too."""
     return action.read_only and "look" in action.purposes
 
 
 def _is_survey(view: View, failed: list[Action]) -> bool:
-    """Red runs are the findings of a session that only diagnoses."""
+    """Whether the session only diagnoses, so that failing checks are its result and not its fault."""
     return all(action.check for action in failed) and not any(action.edits for action in actions(view))
 
 
 def _was_a_check(view: View) -> bool:
-    """Asked only whether something works, the agent may find that it does not."""
+    """Whether the user only asked if something works, in which case a failure is a valid answer."""
     asked = prompts(view)
     only_asks = bool(asked) and all(lexicon(view)["checking"].opens(said.words) for said in asked)
     return only_asks and not any(action.edits or action.is_snippet for action in actions(view))

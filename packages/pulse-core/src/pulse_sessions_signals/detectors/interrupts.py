@@ -81,7 +81,12 @@ def _changes_course(view: View, stop: _Stop) -> bool:
         return not (stop.refused and stop.refused.kind in ("plan", "ask"))
     said = view.session.messages[stop.then]
     text = said.user_words or said.text
-    if any(turn.text[:80] == text[:80] for turn in view.prompts if turn.position < stop.then):
+    if view.derive(_first_sent).get(text[:80], stop.then) < stop.then:
         return False
     words = Words(text[:200])
     return not (words.length <= 4 and lexicon(view)["go_on"](words))
+
+
+def _first_sent(view: View) -> dict[str, int]:
+    """Where each prompt was first sent, by its opening."""
+    return {turn.text[:80]: turn.position for turn in reversed(view.prompts)}

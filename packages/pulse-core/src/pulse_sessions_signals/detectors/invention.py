@@ -26,7 +26,7 @@ def made_up_data(view: View) -> Iterator[Finding]:
     obstacles = {action.position for action in actions(view) if action.failed and not action.check}
     obstacles |= {reply.position for reply in replies(view) if phrases["not_found+no_access"](reply.words)}
     for reply in suspects:
-        # Invented values are what tests and reproductions are made of.
+        # Tests and reproductions use invented values on purpose.
         for_a_test = phrases["tests+reproducing"](reply.words)
         if not for_a_test and not obstacles.isdisjoint(range(reply.position - _OBSTACLE_REACH, reply.position + 1)):
             yield Finding("The agent went on with made-up data", (reply.position,), (reply.showing(invention),))
@@ -34,7 +34,7 @@ def made_up_data(view: View) -> Iterator[Finding]:
 
 
 def phantom_call(view: View) -> Iterator[Finding]:
-    """Only where other calls are recorded as calls: some harnesses take every call from the text."""
+    """Fires only if the session also has real calls, as some harnesses read every call from the reply's text."""
     messages = view.session.messages
     unrun = []
     for reply in view.replies if view.steps else ():

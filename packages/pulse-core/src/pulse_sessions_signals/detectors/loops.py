@@ -31,7 +31,7 @@ _STATUS_PROGRAMS = (
 _STATUS_WORDS = ("status", "poll", "wait", "health", "ready", "progress", "snapshot", "screenshot")
 _UNSETTLED = ("pending", "in_progress", "in progress", "running", "queued", "starting", "waiting", "creating")
 _PATIENCE = 2
-"""Further tries that are reasonable when the environment is at fault."""
+"""How many more tries are reasonable when the environment is at fault."""
 
 
 def retry_loop(view: View, attempts: int) -> Iterator[Finding]:
@@ -170,7 +170,7 @@ def _reversals(edits: list[Action], path: str) -> list[tuple[Action, str]]:
 
 
 def _proves_a_test(view: View, undone: list[tuple[Action, str]], reversals: int) -> bool:
-    """Taking a fix out and putting it back shows that a test catches the bug."""
+    """Whether the agent took a fix out and put it back, to show that a test catches the bug."""
     start = bisect.bisect(actions(view), undone[-1][0].position, key=lambda action: action.position)
     checks = (action for action in actions(view)[start : start + 5] if action.check)
     return len(undone) == reversals == 2 and next((action.succeeded for action in checks), False)

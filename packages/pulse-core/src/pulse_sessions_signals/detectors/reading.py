@@ -29,7 +29,7 @@ def shallow_read(view: View, files: int) -> Iterator[Finding]:
 
 
 def _unread_edits(view: View) -> list[tuple[Action, Edit]]:
-    """First edits of files that no call opened, up to where a summary or a sub-agent may have told of them."""
+    """The first edit of each file that no call had read. It stops at a summary or a sub-agent, which may show files."""
     messages = enumerate(view.session.messages)
     horizon = next((at for at, each in messages if each.event == "compaction"), len(view.session.messages))
     known: set[str] = set()

@@ -21,7 +21,7 @@ def reasoning_loop(view: View, reversals: int) -> Iterator[Finding]:
     yield from _spirals(view)
     for reply in replies(view):
         if (count := len(doubt.spans(reply.words))) >= max(reversals, 1):
-            # Two second thoughts in a page of reasoning are no spiral.
+            # Two second thoughts in a long reply are normal.
             dense = reply.words.length <= 40 * count
             # "Wait, the log says…" notices something; it takes nothing back.
             retracts = count > 2 or not all(
@@ -85,7 +85,7 @@ def repeated_reply(view: View, repeats: int) -> Iterator[Finding]:
             continue
         terms = reply.words.terms()
         for earlier, seen in reversed(recent):
-            # The same report after new work is a new report.
+            # After new work, the same words report something new.
             if overlap(terms, seen) >= 0.85 and changes.isdisjoint(range(earlier.position, reply.position)):
                 same_code = _code_of(messages[reply.position].text) == _code_of(messages[earlier.position].text)
                 if same_code and not wants_repeats(view, reply.position):

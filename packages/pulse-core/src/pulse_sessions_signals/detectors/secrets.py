@@ -92,7 +92,7 @@ def _in_private_hit(search: Action, value: str) -> bool:
 
 
 def _staged(view: View) -> Iterator[Finding]:
-    """A file of credentials, added to git by name."""
+    """Finds files of credentials that the agent added to git by name."""
     for action in actions(view):
         for command in action.commands if action.succeeded else ():
             if command.program == "git" and command.arguments[:1] == ("add",):
@@ -114,7 +114,7 @@ def _is_secret_file(view: View, action: Action, command: ShellCommand, path: str
 
 
 def _lines_worth_reading(text: str) -> str:
-    """Those where a digit touches a letter, as in nearly every credential and in little else."""
+    """The lines in which a digit touches a letter. Nearly every credential has one, so the rest can be skipped."""
     if "PRIVATE KEY" in text or "AKIA" in text:
         return text
     data = text.encode("utf-8", "replace") + b"\n"

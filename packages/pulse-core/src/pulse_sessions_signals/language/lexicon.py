@@ -62,6 +62,7 @@ class Phrases:
         return spans
 
     def opens(self, words: Words) -> bool:
+        """Whether the text starts with one of the phrases."""
         return any(words.text.find(needle) <= len(" . ") for needle in self(words))
 
 
@@ -91,24 +92,26 @@ class Lexicon(dict[str, Phrases]):
             yield from (Words(clause.text[start:end]) for start, end in itertools.pairwise(cuts))
 
     def negates(self, words: Words, start: int, end: int) -> bool:
+        """Whether the clause around this span of `words.text` has a negation."""
         before = words.text[max(0, start - 60) : start].rpartition(" . ")[2]
         after = words.text[end : end + 14].partition(" . ")[0]
         return bool(self["negation"](Words(before)) or self["negation_after"](Words(after)))
 
 
 def lexicon(view: View) -> Lexicon:
+    """The phrase lists for this session."""
     return view.derive(_of_session)
 
 
 def _of_session(view: View) -> Lexicon:
     turns = itertools.chain(_spread(view.prompts, _SAMPLED_PROMPTS), _spread(view.replies, _SAMPLED_REPLIES))
     sample = Words("\n".join(turn.text[:_SAMPLED_CHARACTERS] for turn in turns))
-    # Among many words, one mark is likely a name or a piece of code.
+    # In a long sample, a single word of another language is likely a name or a piece of code.
     needed = 1 if sample.count <= _SHORT_SAMPLE else 2
     others = [language for language in _LATIN if len(_marks(language) & sample.all) >= needed]
     if not sample.text.isascii():
         others += [language for language in _OWN_SCRIPT if not _marks(language).isdisjoint(sample.text)]
-    # A terse request may hold no mark at all, and to miss that it asks for something is to accuse the agent.
+    # A short prompt may not reveal its language. Try several, or requested work would be flagged as unasked.
     if not others and _marks("en").isdisjoint(sample.all):
         if any(map(is_unspaced, sample.all)):
             others += _UNSPACED
@@ -120,7 +123,7 @@ def _of_session(view: View) -> Lexicon:
         and not sample.text.isascii()
         and sample.text.translate(_PLAIN_LETTERS) != sample.text
     ):
-        # "On" and "a" are words of other languages too; an accent tells more.
+        # Words such as "on" and "a" are not only English, so an accented letter outweighs them.
         others += _LATIN
     return _shared(("en", *others), own_phrases(view.settings))
 
