@@ -10,6 +10,7 @@ from pulse_sessions.text import head
 from pulse_sessions_signals.common.wording import times
 from pulse_sessions_signals.language.lexicon import lexicon
 from pulse_sessions_signals.language.words import Words
+from pulse_sessions_signals.pushback.hearing import pushback_turns
 
 
 class _Stop(NamedTuple):
@@ -41,7 +42,7 @@ def user_interrupt(view: View, interruptions: int) -> Iterator[Finding]:
 
 
 def _pushback_positions(view: View) -> set[int]:
-    return set()
+    return {turn.position for turn in pushback_turns(view)}
 
 
 def _stops(view: View) -> Iterator[_Stop]:

@@ -1,0 +1,122 @@
+"""Lists the turns in which the user pushes back, by the learned table for coding and by the phrase lists otherwise."""
+
+from typing import Literal
+
+import attrs
+from pulse_sessions import View
+from pulse_sessions.text import head
+
+from pulse_sessions_signals.language.lexicon import Lexicon, lexicon
+from pulse_sessions_signals.language.speech import Said
+from pulse_sessions_signals.pushback import features, rules
+from pulse_sessions_signals.pushback.exchanges import Exchange, exchanges
+from pulse_sessions_signals.pushback.table import Table, shipped_table
+
+Kind = Literal["failure", "correction"]
+
+THRESHOLD, CONFIDENT = 0.5, 0.7
+"""The probabilities from which a turn counts as pushback, and from which it may be part of a warning."""
+_LIKELY_BY_RULE, _PLAIN_BY_RULE = 0.6, 1.0
+"""Stand in for a probability where the phrase lists decide alone."""
+_SELF_EVIDENT = 4
+"""A turn of so few words is its own explanation."""
+_BRIEF = 15
+"""In a turn of at most this many words, a plain phrase such as "that's wrong" can hardly mean anything else."""
+_OWN_BUG_WITHOUT_EDIT = 0.68
+"""How often a failure is the agent's when it has not just edited, and the user does not say "still"."""
+_ENGLISH = Lexicon(("en",), ())
+
+
+@attrs.frozen
+class Pushback:
+    """A turn in which the user says that the agent's work is broken or wrong."""
+
+    position: int
+    """The user's message, or the result of the call that they refused with these words."""
+    kind: Kind
+    probability: float
+    number: int
+    """How many turns of the user's came before."""
+    said: Said
+    evidence: tuple[str, ...]
+    """What the user wrote, then the words that decided if the table did."""
+
+    @property
+    def confident(self) -> bool:
+        """Whether it is sure enough to be part of a warning."""
+        return self.probability >= CONFIDENT
+
+
+def pushback_turns(view: View) -> list[Pushback]:
+    """The session's pushback, in order. It is worked out once, however many detectors ask."""
+    return view.derive(_pushback_turns)
+
+
+def _pushback_turns(view: View) -> list[Pushback]:
+    if not exchanges(view):
+        return []
+    return heard(view, shipped_table() if view.task_type == "coding" else None)
+
+
+def heard(view: View, table: Table | None) -> list[Pushback]:
+    """The pushback that a given table and the phrase lists find, or the lists alone."""
+    found: list[Pushback] = []
+    phrases = lexicon(view)
+    for exchange in exchanges(view):
+        follows_pushback = bool(found) and found[-1].number == exchange.number - 1
+        # The answer to a correction is work to complain about, even if it is only words.
+        after_work = exchange.edited or (follows_pushback and rules.insists(exchange.said, phrases))
+        points = rules.points(exchange.said, exchange.before, after_work, phrases)
+        if table:
+            floor = _floor(exchange, points, after_work)
+            turn = _by_table(exchange, table, phrases, points >= rules.LIKELY, follows_pushback, floor)
+        else:
+            turn = _pushback(exchange, "correction", _by_rule(points))
+        if turn and turn.probability >= THRESHOLD:
+            found.append(turn)
+    return found
+
+
+def _by_rule(points: int) -> float:
+    return _PLAIN_BY_RULE if points >= rules.PLAIN else _LIKELY_BY_RULE if points >= rules.LIKELY else 0.0
+
+
+def _floor(exchange: Exchange, points: int, after_work: bool) -> float:
+    """The probability that the phrase lists give a turn whatever the table says. For most turns it is 0."""
+    if points < rules.LIKELY:
+        return 0.0
+    if points >= rules.PLAIN and exchange.said.words.length <= _BRIEF:
+        return _PLAIN_BY_RULE
+    # The table knows little but English, so other languages' phrases and the user's own decide alone.
+    in_english = rules.points(exchange.said, exchange.before, after_work, _ENGLISH) >= rules.LIKELY
+    return 0.0 if in_english else _by_rule(points)
+
+
+def _by_table(
+    exchange: Exchange, table: Table, phrases: Lexicon, rules_agree: bool, follows_pushback: bool, floor: float
+) -> Pushback | None:
+    words = exchange.said.words
+    terms = features.turn_terms(words, exchange.typed)
+    if not (floor or table.suspects(terms)):
+        return None
+    circumstances = features.circumstances(exchange, rules_agree=rules_agree)
+    probability = table.probability(terms, features.reply_terms(exchange.after), circumstances)
+    if max(probability, floor) < THRESHOLD or (not rules_agree and rules.excuses(words, phrases)):
+        return None
+    kind: Kind = "failure" if table.reports_failure(terms) else "correction"
+    if kind == "failure" and not exchange.has_worked:
+        # What the agent has not touched, it cannot have broken. It can still have given a wrong answer.
+        kind, probability = "correction", probability if rules_agree else 0
+    elif kind == "failure" and not (exchange.edited or follows_pushback or phrases["persistence"](words)):
+        probability *= _OWN_BUG_WITHOUT_EDIT
+    error = head(features.pasted_error(exchange.typed), rules.OPENING) if kind == "failure" else ""
+    needs_explaining = probability >= THRESHOLD and words.length > _SELF_EVIDENT
+    deciding = ", ".join(f"“{run}”" for run in table.deciding_words(words, terms)) if needs_explaining else ""
+    return _pushback(exchange, kind, max(probability, floor), error, deciding and f"Deciding words: {deciding}")
+
+
+def _pushback(exchange: Exchange, kind: Kind, probability: float, *details: str) -> Pushback:
+    said = exchange.said
+    quoted = head(said.text or exchange.typed, rules.OPENING)
+    evidence = (quoted, *(detail for detail in details if detail not in quoted))
+    return Pushback(said.position, kind, probability, exchange.number, said, evidence)

@@ -1,0 +1,73 @@
+"""The learned weights, and how they give a turn its probability. `docs/pushback.md` describes the method."""
+
+import functools
+import json
+import math
+from collections.abc import Mapping
+from pathlib import Path
+
+import attrs
+
+from pulse_sessions_signals.language.words import BREAK, Words
+from pulse_sessions_signals.pushback.features import Terms, terms_at, tokens
+
+PATH = Path(__file__).with_name("table.json")
+Weights = Mapping[str, float]
+
+
+@attrs.frozen
+class Table:
+    """Logistic regression in two steps: a score for each text, then one for those scores and the circumstances."""
+
+    turn: Weights
+    """For the terms of the user's turn. Positive speaks for pushback."""
+    reply: Weights
+    """For the terms of the agent's reply."""
+    failure: Weights
+    """For the terms of a turn that is pushback. Positive speaks for a reported failure, negative for a correction."""
+    answered: Weights
+    """For `turn`, `reply`, each circumstance and the `bias`."""
+    unanswered: Weights
+    """The same, for a turn that has no reply yet."""
+
+    def suspects(self, turn: Terms) -> bool:
+        """Whether the user's own words speak for pushback. Without that, an apologetic reply proves nothing."""
+        return score(self.turn, turn) > 0
+
+    def probability(self, turn: Terms, reply: Terms, circumstances: Mapping[str, bool]) -> float:
+        """That a turn is pushback."""
+        inputs = {"bias": 1, "turn": score(self.turn, turn), "reply": score(self.reply, reply), **circumstances}
+        return 1 / (1 + math.exp(-score(self.answered if reply else self.unanswered, inputs)))
+
+    def reports_failure(self, turn: Terms) -> bool:
+        """Whether a turn that is pushback says that something does not work, rather than correcting the agent."""
+        return score(self.failure, turn) > 0
+
+    def deciding_words(self, words: Words, turn: Terms, count: int = 3) -> list[str]:
+        """The runs of the user's words that weighed most for pushback, in the order in which they were typed.
+
+        Only words that the table knows are shown, so no piece of a secret can be among them.
+        """
+        typed = tokens(words)
+        parts = [
+            {term: self.turn.get(term, 0) * turn[term] for term in terms_at(typed, at)} for at in range(len(typed))
+        ]
+        weights = [sum(part.values()) for part in parts]
+        shown: set[int] = set()
+        for at in sorted(range(len(typed)), key=lambda at: -weights[at])[:count]:
+            if weights[at] > max(weights) / 4 > 0:
+                as_pair = any(" " in term and weight > 0 for term, weight in parts[at].items())
+                shown.update((at - 1, at) if as_pair else (at,))
+        kept = " ".join(word if at in shown else BREAK for at, word in enumerate(typed))
+        return [run.strip() for run in kept.split(BREAK) if run.strip()]
+
+
+def score(weights: Weights, values: Mapping[str, float]) -> float:
+    """The weighted sum. What has no weight counts for nothing."""
+    return sum(weights[name] * value for name, value in values.items() if name in weights)
+
+
+@functools.cache
+def shipped_table() -> Table:
+    """The table in the package, read on first use."""
+    return Table(**json.loads(PATH.read_bytes()))
