@@ -8,7 +8,7 @@ from typing import Any
 
 import attrs
 
-from pulse_sessions._engine import rules, scoring
+from pulse_sessions._engine import describe, rules, scoring
 from pulse_sessions._engine.metrics import is_scorable, measure
 from pulse_sessions._engine.pricing import Prices
 from pulse_sessions._engine.turning_point import turning_point
@@ -180,11 +180,13 @@ def _unscored(view: View, metrics: Metrics, report: EngineReport) -> Analysis:
         status="insufficient_data",
         metrics=metrics,
         engine=report,
-        title=quote(request, 100),
+        title=quote(describe.title(session), 100),
         prompt_hash=hashlib.sha256(words).hexdigest()[:16] if words else None,
         provider=session.provider,
         path=session.path,
         project=session.project,
+        repository=(repository := describe.repository(session)) and quote(repository),
+        branch=(branch := describe.branch(session)) and quote(branch),
         started_at=session.started_at,
         ended_at=session.ended_at,
         parent_id=session.parent_id,

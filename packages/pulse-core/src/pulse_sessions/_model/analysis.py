@@ -113,7 +113,7 @@ class Analysis:
     signals: tuple[Signal, ...] = ()
     turning_point: int | None = None
     title: str = ""
-    """The start of the first prompt."""
+    """The harness's own title, else the start of the first real request or the heading of its plan."""
     prompt_hash: str | None = None
     """Equal for sessions that began with the same prompt."""
     provider: str = "unknown"
@@ -133,3 +133,6 @@ class Analysis:
     """Which of `prompts`, `results` and `exit_codes` the format leaves out."""
     not_understood: Mapping[str, int] = attrs.field(factory=dict)
     """The parts of the transcript that could not be read, with their counts."""
+    repository: str | None = None
+    """The repository's name, which its worktrees share. `project` is the working folder."""
+    branch: str | None = None

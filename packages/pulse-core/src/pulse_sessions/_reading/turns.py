@@ -100,6 +100,8 @@ def user_message(text: str, *, id: str | None = None, timestamp: float | None = 
         if words.startswith(opening) and (divider in words or opening == _SKILL_INVOCATION):
             typed = words.partition(divider)[2].strip()
             return Message("user", typed or "/" + _between(words, '"', '"'), id, timestamp)
+    if words.startswith("<codex_delegation>"):
+        return Message("system", _between(words, "<input>", "</input>") or words, id, timestamp, event="delegation")
     if words.startswith(_PLAN_OPENINGS):
         return _plan_turn(words, id, timestamp)
     for openings, event in _EVENTS:

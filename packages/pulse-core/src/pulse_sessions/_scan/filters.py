@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import attrs
 
+from pulse_sessions._engine.describe import worktree_repository
 from pulse_sessions._model.analysis import Analysis
 
 _SECONDS = {"m": 60, "h": 3600, "d": 86400, "w": 604800}
@@ -33,9 +34,11 @@ class Summary(NamedTuple):
     counts: tuple[int, int, int, int, int]
     cost_usd: float | None
     cost_includes_subagents: bool
+    repository: str | None = None
 
 
 def summarise(analysis: Analysis, cost_includes_subagents: bool = False) -> Summary:
+    """The analysis as a scan keeps it in memory."""
     metrics = analysis.metrics
     penalties: dict[str, float] = {}
     for signal in analysis.signals:
@@ -57,6 +60,7 @@ def summarise(analysis: Analysis, cost_includes_subagents: bool = False) -> Summ
         (metrics.user_turns, metrics.tool_call_count, metrics.tool_error_count, *tokens),
         metrics.cost_usd,
         cost_includes_subagents,
+        repository=analysis.repository,
     )
 
 
@@ -67,7 +71,7 @@ class Filters:
     since: float | None = None
     """Last active at or after this time. A session without times does not pass."""
     projects: tuple[str, ...] = ()
-    """A folder, which includes those below it, or a folder's name."""
+    """A folder, which includes those below it and its worktrees, or the name of a folder or a repository."""
     harnesses: tuple[str, ...] = ()
     models: tuple[str, ...] = ()
     """Parts of a model's name."""
@@ -78,14 +82,16 @@ class Filters:
     """Begun before this time. A session without times does not pass."""
 
     def matches(self, analysis: Analysis) -> bool:
+        """Whether the session passes."""
         return passes(self, summarise(analysis))
 
 
 def passes(filters: Filters, session: Summary) -> bool:
+    """`Filters.matches`, for a summary."""
     return (
         (filters.since is None or (session.ended_at or session.started_at or 0) >= filters.since)
         and (filters.until is None or 0 < (session.started_at or session.ended_at or 0) < filters.until)
-        and (not filters.projects or any(_in_project(session.project, wanted) for wanted in filters.projects))
+        and (not filters.projects or any(_in_project(session, wanted) for wanted in filters.projects))
         and (not filters.harnesses or session.harness in filters.harnesses)
         and (not filters.models or any(part.lower() in session.model.lower() for part in filters.models))
         and (not filters.tasks or session.task_type in filters.tasks)
@@ -115,9 +121,15 @@ def _is_interactive(session: Summary) -> bool:
     return session.counts[0] > 1 if session.interactive is None else session.interactive
 
 
-def _in_project(project: str | None, wanted: str) -> bool:
-    if not project:
+def _in_project(session: Summary, wanted: str) -> bool:
+    if wanted == session.repository:
+        return True
+    if not (project := session.project):
         return False
     folder = PurePosixPath(project.replace("\\", "/"))
     spellings = (wanted.replace("\\", "/"), Path(wanted).expanduser().resolve().as_posix())
-    return wanted in folder.parts or any(folder.is_relative_to(spelling) for spelling in spellings)
+    if wanted in folder.parts or any(folder.is_relative_to(spelling) for spelling in spellings):
+        return True
+    # Another checkout that only shares the name is not a worktree of the wanted one.
+    is_worktree = folder.name != session.repository or worktree_repository(project) is not None
+    return is_worktree and PurePosixPath(spellings[1]).name == session.repository

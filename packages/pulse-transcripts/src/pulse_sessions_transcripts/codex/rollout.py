@@ -1,5 +1,6 @@
 """Builds one conversation from Codex's two layers: what the model saw, and what the screen showed."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any
@@ -91,7 +92,7 @@ class Rollout:
             skills=tuple(self._skills),
             harness_version=as_name(self.meta.get("cli_version")),
             title=self._title,
-            repository=as_name(git.get("repository_url")),
+            repository=re.sub(r"//[^/]*@", "//", as_text(git.get("repository_url"))) or None,  # It may hold a token.
             branch=as_name(git.get("branch")),
         )
 

@@ -163,6 +163,6 @@ def _cells(analysis: Analysis) -> dict[str, str]:
     return {
         "Session": short_id(analysis.session_id),
         "Date": f"{datetime.fromtimestamp(analysis.ended_at):%Y-%m-%d}" if analysis.ended_at else "",
-        "Project": quote(PureWindowsPath(analysis.project or "").name),
+        "Project": analysis.repository or quote(PureWindowsPath(analysis.project or "").name),
         "Main problems": ", ".join(names) if analysis.score is not None else "too short to score",
     }
