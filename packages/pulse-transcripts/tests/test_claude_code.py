@@ -255,3 +255,28 @@ def test_a_persisted_result_is_read_from_nowhere_else():
     Path("s/tool-results/link.txt").symlink_to(other)
     for path in (other, "s/tool-results/../../other.txt", "s/tool-results/link.txt"):
         assert persisted(path).startswith("<persisted-output>")
+
+
+def test_usage_keeps_its_tier_its_cache_lifetime_and_its_advisor():
+    answer = reply("a", None, "ok")
+    answer["message"]["usage"] |= {
+        "speed": "fast",
+        "cache_creation_input_tokens": 50,
+        "cache_creation": {"ephemeral_1h_input_tokens": 40},
+        "iterations": [{"type": "message"}, {"type": "advisor_message", "model": "big", "input_tokens": 900}],
+    }
+    found = [(u.id, u.model, u.input_tokens, u.tier, u.cache_write_1h_tokens) for u in read(answer)[0].usage]
+    assert found == [("msg_a", "m", 10, "fast", 40), ("msg_a/1", "big", 900, None, 0)]
+
+
+def test_the_title_is_the_sessions_own():
+    records = [prompt("a", None, "go", gitBranch="tax"), {"type": "summary", "summary": "Other", "leafUuid": "z"}]
+    titles = [{"type": "custom-title", "customTitle": "Mine"}, {"type": "ai-title", "aiTitle": "Made up"}]
+    found = [(s.title, s.branch) for n in (2, 1, 0) for s in read(*records, *titles[n:])]
+    assert found == [(None, "tax"), ("Made up", "tax"), ("Mine", "tax")]
+
+
+def test_an_api_error_keeps_no_response_headers():
+    error = {"status": 529, "headers": {"set-cookie": "secret"}, "error": {"error": {"message": "Overloaded"}}}
+    (session,) = read({"parentUuid": None, "type": "system", "subtype": "api_error", "error": error})
+    assert session.messages[0].text == "API Error: 529 Overloaded"

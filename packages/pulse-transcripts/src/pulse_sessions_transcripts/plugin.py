@@ -3,7 +3,7 @@
 from pulse_sessions import Command, Loader, Pricer, hookimpl
 
 _PACKAGE = "pulse_sessions_transcripts"
-_PRICER_VERSION = 1
+_PRICER_VERSION = 2
 
 
 def _loader(name: str, *, has_default_place: bool = True) -> Loader:

@@ -86,3 +86,38 @@ assert 0 < engine.registry.pricers["genai-prices"].version - zlib.crc32(data) < 
 assert engine.price(Usage("gpt-4o", 1)) and "genai_prices" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+@settings(max_examples=200)
+@given(model=st.sampled_from(TEXT_MODELS), tier=st.sampled_from(["fast", "priority", "flex", "batch"]), hour=counts)
+def test_tiers_and_one_hour_cache_writes_agree_with_the_library(catalogue, model, tier, hour):
+    (provider, name), moment = model, datetime(2027, 6, 1, tzinfo=UTC)
+    usage = genai_prices.Usage(
+        input_tokens=hour + 15, output_tokens=100, cache_write_tokens=hour + 5, cache_write_1h_tokens=hour
+    )
+    context = dict.fromkeys(("speed", "service_tier", "processing"), tier)
+    expected = genai_prices.calc_price(
+        usage, name, provider_id=provider, genai_request_timestamp=moment, price_context=context
+    )
+    if hour + 15 <= (expected.model.context_window or MILLION):
+        ours = Usage(
+            f"{provider}/{name}",
+            10,
+            100,
+            0,
+            hour + 5,
+            timestamp=moment.timestamp(),
+            cache_write_1h_tokens=hour,
+            tier=tier,
+        )
+        assert (Catalogue(catalogue).price(ours) or 0) == pytest.approx(float(expected.total_price))
+
+
+def test_a_tier_costs_more_even_before_the_catalogue_lists_it():
+    assert price(Usage("gpt-5.5", output_tokens=MILLION, timestamp=1_780_000_000, tier="priority")) == 75
+
+
+@pytest.mark.parametrize(("rates", "dollars"), [({}, 2), ({"cache_write": 2}, 4), ({"cache_write_1h": 5}, 6)])
+def test_the_users_own_rate_for_one_hour_cache_writes(registry, rates, dollars):
+    engine = Engine(registry, Settings({"prices": {"m": {"input": 1, "output": 1, **rates}}}))
+    assert engine.price(Usage("m", cache_write_tokens=2 * MILLION, cache_write_1h_tokens=MILLION)) == dollars

@@ -9,20 +9,24 @@ from pulse_sessions._plugins.descriptors import Pricer, resolve
 from pulse_sessions._plugins.registry import Registry
 from pulse_sessions._settings import Settings
 
-_RATES = ("input", "output", "cache_read", "cache_write")
+_RATES = ("input", "output", "cache_read", "cache_write", "cache_write_1h")
 
 
 class Prices:
+    """Prices model calls. Creating it raises `PulseError` if the `[prices]` settings are wrong."""
+
     def __init__(self, settings: Settings, registry: Registry) -> None:
         self._registry = registry
         self._pricers = [pricer for _, pricer in sorted(registry.pricers.items())]
         self.own_rates = {model: _rates(model, table) for model, table in settings.table("prices").items()}
 
     def of_usage(self, usage: Usage) -> float | None:
+        """What one model call cost in dollars, or None if nobody knows."""
         if usage.cost_usd is not None:
             return usage.cost_usd
         if rates := self.own_rates.get(usage.model):
-            tokens = (usage.input_tokens, usage.output_tokens, usage.cache_read_tokens, usage.cache_write_tokens)
+            written = (usage.cache_write_tokens - usage.cache_write_1h_tokens, usage.cache_write_1h_tokens)
+            tokens = (usage.input_tokens, usage.output_tokens, usage.cache_read_tokens, *written)
             return sum(count * rate for count, rate in zip(tokens, rates, strict=True)) / 1e6
         for pricer in self._pricers:
             try:
@@ -34,6 +38,7 @@ class Prices:
         return None
 
     def of_session(self, session: Session) -> float | None:
+        """What a session cost in dollars, or None if any of its calls has no price."""
         if session.cost_usd is not None:
             return session.cost_usd
         return _total(map(self.of_usage, session.usage)) if session.usage else None
@@ -56,7 +61,8 @@ def _rates(model: str, table: object) -> tuple[float, ...]:
         or not all(type(rate) in (int, float) and 0 <= rate < math.inf for rate in table.values())
     ):
         raise PulseError(
-            f'[prices."{model}"] takes input and output, and optionally cache_read and cache_write, '
+            f'[prices."{model}"] takes input and output, and optionally cache_read, cache_write and cache_write_1h, '
             "in dollars per million tokens"
         )
-    return tuple(float(table[rate if rate in table else "input"]) for rate in _RATES)
+    defaults = dict.fromkeys(_RATES, table["input"]) | {"cache_write_1h": table.get("cache_write", table["input"])}
+    return tuple(float((defaults | table)[rate]) for rate in _RATES)

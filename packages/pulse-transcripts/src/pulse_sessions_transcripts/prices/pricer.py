@@ -20,23 +20,27 @@ _LONGEST_NAME = 200
 
 
 class Catalogue:
+    """Token rates by provider and model, as `price_catalogue.py` writes them."""
+
     def __init__(self, providers: dict[str, Any]) -> None:
         self._providers = providers
         self._find = functools.lru_cache(maxsize=1024)(self._search)
 
     def price(self, usage: Usage) -> float | None:
+        """Dollars, or None for a model without a known price. A tier without its own pays the standard one."""
         if (model := self._find(usage.model)) is None:
             return None
         moment = usage.timestamp or time.time()
-        tiers = model["periods"][0][1]
-        for start, later in model["periods"]:
+        periods = (usage.tier and model.get("tiers", {}).get(usage.tier)) or model["periods"]
+        steps = periods[0][1]
+        for start, later in periods:
             if start <= moment:
-                tiers = later
+                steps = later
         given = usage.input_tokens + usage.cache_read_tokens + usage.cache_write_tokens
         # More than fits in one request is a total of many, whose sizes are unknown.
         size = given if given <= (model["window"] or given) else 0
-        rates = tiers[0][1] if tiers else None
-        for threshold, higher in tiers:
+        rates = steps[0][1] if steps else None
+        for threshold, higher in steps:
             if size > threshold:
                 rates = higher
         if rates is None:
@@ -45,7 +49,8 @@ class Catalogue:
             usage.input_tokens * rates[0]
             + usage.output_tokens * rates[1]
             + usage.cache_read_tokens * rates[2]
-            + usage.cache_write_tokens * rates[3]
+            + (usage.cache_write_tokens - usage.cache_write_1h_tokens) * rates[3]
+            + usage.cache_write_1h_tokens * rates[4]
         )
         return cost / 1e6 or None
 
@@ -103,4 +108,5 @@ def _installed() -> Catalogue:
 
 
 def price(usage: Usage) -> float | None:
+    """The pricer that the plugin registers."""
     return _installed().price(usage)
