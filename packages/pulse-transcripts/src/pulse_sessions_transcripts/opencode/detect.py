@@ -7,12 +7,16 @@ from pathlib import Path
 from pulse_sessions_transcripts.common.outline import keys
 
 SQLITE_MARK = b"SQLite format 3\x00"
-_TABLES = (rb"part\W[^;]{0,400}message_id", rb"message\W[^;]{0,400}session_id", rb"session\W")
+_SCHEMAS = (
+    (rb"part\W[^;]{0,400}message_id", rb"message\W[^;]{0,400}session_id", rb"session\W"),
+    (rb"session_v2\W", rb"session_message\W"),
+)
 
 
 def sniff(head: bytes) -> bool:
+    """Whether it is a database of version 1 or 2, an export, or a file of the older storage."""
     if head.startswith(SQLITE_MARK):
-        return all(re.search(rb"CREATE TABLE \W?" + table, head) for table in _TABLES)
+        return any(all(re.search(rb"CREATE TABLE \W?" + table, head) for table in tables) for tables in _SCHEMAS)
     if b'"ses_' not in head:
         return False
     ids = {path: head[at : at + 5] for path, at in keys(head) if path[-1] in (b"id", b"sessionID", b"title")}
@@ -26,6 +30,7 @@ def sniff(head: bytes) -> bool:
 def discover() -> list[Path]:
     """Never the folder itself, which also holds credentials. A database has taken over the older storage."""
     folder = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share") / "opencode"
+    kilo = sorted(folder.with_name("kilo").glob("kilo*.db"))  # A fork with the same tables.
     if configured := os.environ.get("OPENCODE_DB"):
-        return [folder / configured]
-    return sorted(folder.glob("opencode*.db")) or [folder / "opencode.db", folder / "storage" / "session"]
+        return [folder / configured, *kilo]
+    return [*(sorted(folder.glob("opencode*.db")) or [folder / "opencode.db", folder / "storage" / "session"]), *kilo]

@@ -35,11 +35,14 @@ _PARTS = (
     *("text", "reasoning", "tool", "step-start", "step-finish", "compaction"),
     *("file", "patch", "snapshot", "agent", "subtask", "retry"),
 )
+ABORTED = "MessageAbortedError"
 _OWN_COMMAND = "The following tool was executed by the user"
 _DENIED_BY_RULE = "The user has specified a rule"
+_DENIED_BY_RULE_V2 = "Permission denied"
 
 
 def build_session(info: Record, entries: list[Entry], source: Source) -> Session | None:
+    """The session, or None if nothing was said or spent in it."""
     messages = tuple(_conversation(_live(entries, as_mapping(info.get("revert"))), source))
     replies = [entry for entry in entries if entry[0].get("role") == "assistant"]
     usage = tuple(spent for reply in replies for spent in _usage(*reply) if is_spent(spent))
@@ -49,17 +52,21 @@ def build_session(info: Record, entries: list[Entry], source: Source) -> Session
     # `opencode run` forbids questions, since nobody is there to answer.
     rules = as_records(info.get("permission"))
     is_headless = any((rule.get("permission"), rule.get("action")) == ("question", "deny") for rule in rules)
+    model = commonest(reply.get("modelID") for reply, _ in replies)
     return Session(
         id=as_name(info.get("id")) or source.stem,
-        harness="opencode",
+        harness="kilo" if source.stem.startswith("kilo") else "opencode",
         messages=delegated(messages) if parent_id else messages,
-        model=commonest(reply.get("modelID") for reply, _ in replies),
+        model=model,
         provider=commonest(reply.get("providerID") for reply, _ in replies),
-        usage=usage,
+        usage=tuple(attrs.evolve(each, model=model) if each.model == "unknown" else each for each in usage),
         project=as_name(info.get("directory")),
         parent_id=parent_id,
         interactive=False if parent_id or is_headless else None,
         skills=skills_used(messages),
+        harness_version=as_name(info.get("version")),
+        title=as_name(info.get("title")),
+        repository=as_name(info.get("checkout")),
     )
 
 
@@ -128,7 +135,7 @@ def _reply(message: Record, parts: list[Record]) -> Iterator[Message]:
 
 
 def _failure(error: Record, timestamp: float | None) -> Message:
-    if error.get("name") == "MessageAbortedError":
+    if error.get("name") == ABORTED:
         return Message("system", "The user interrupted the turn.", timestamp=timestamp, event="interrupt")
     text = as_text(as_mapping(error.get("data")).get("message") or error.get("name"))
     return Message("system", text, timestamp=timestamp, event="provider_error")
@@ -152,7 +159,12 @@ def _result(call: ToolCall, state: Record, *, is_invalid: bool) -> Message:
         timestamp=ended,
         duration_ms=round((ended - started) * 1000) if started and ended and ended >= started else None,
     )
-    was_aborted = result.outcome != "ok" and text == "Tool execution aborted"
+    if state.get("errorType") == "permission.rejected":
+        # Version 2 stores either a rule's verdict or, with no wording around it, what the person typed.
+        if text.startswith(_DENIED_BY_RULE_V2):
+            return attrs.evolve(result, outcome="blocked")
+        return attrs.evolve(result, outcome="refused", user_words=text)
+    was_aborted = result.outcome != "ok" and (text == "Tool execution aborted" or state.get("errorType") == "aborted")
     if was_aborted or (call.kind == "shell" and code is None and "User aborted the command" in text[-100:]):
         return attrs.evolve(result, outcome="refused")
     is_denied = result.outcome != "ok" and _DENIED_BY_RULE in text[:100]
