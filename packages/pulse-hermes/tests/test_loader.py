@@ -28,10 +28,10 @@ def spoken(session):
 def test_undo_compaction_branch_and_retry_as_hermes_wrote_them(recorded):
     sessions = {session.id[-6:]: session for session in load(recorded)}
     assert {name: counts(session) for name, session in sessions.items()} == {
-        "aa891f": (4, 9, 6, 2, 7200, 450),
-        "c66c68": (5, 9, 5, 2, 8000, 500),
+        "aa891f": (4, 9, 6, 2, 8000, 500),
+        "c66c68": (5, 9, 5, 2, 8800, 550),
         "8c62c0": (1, 1, 0, 0, 800, 50),
-        "527e7e": (2, 3, 0, 0, 2400, 150),
+        "527e7e": (2, 3, 0, 0, 3200, 200),
     }
     assert list(sessions) == ["527e7e", "8c62c0", "c66c68", "aa891f"]
     assert spoken(sessions["527e7e"])[0] == ("user", "Summarize the change.")
@@ -251,3 +251,11 @@ def test_odd_values_never_cost_the_good_rows(open_state, rows, session):
             )
         (loaded,) = loader.load(Source(state.path))
         assert loaded.messages[0].text == "The good row"
+
+
+def test_side_jobs_add_to_the_cost(recorded):
+    with contextlib.closing(sqlite3.connect(recorded)) as database, database:
+        database.execute("UPDATE sessions SET actual_cost_usd = 0.5")
+        database.execute("UPDATE session_model_usage SET estimated_cost_usd = 0.25")
+    costs = {session.id[-6:]: session.cost_usd for session in load(recorded)}
+    assert (costs["aa891f"], costs["8c62c0"]) == (0.75, 0.5)

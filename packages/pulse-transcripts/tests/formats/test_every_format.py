@@ -169,7 +169,8 @@ def test_a_torn_line_costs_only_itself(writers, story, read):
         expected = read(text, "s.jsonl")
         for damaged in (f"{first[:25]}\n{text}", f"{first[25:]}\n{text}", f"{first}\n{first[:25]}\n{rest}{first[:30]}"):
             with pytest.warns(UserWarning, match="not valid JSON"):
-                assert read(damaged, "s.jsonl") == expected, layout
+                sessions = read(damaged, "s.jsonl")
+            assert [attrs.evolve(each, not_understood={}) for each in sessions] == expected, layout
 
 
 def test_a_document_that_was_cut_off_is_named(writers, story, read):

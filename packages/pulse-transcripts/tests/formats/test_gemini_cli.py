@@ -100,3 +100,15 @@ def test_a_scan_finds_chats_and_counts_a_resumed_copy_once(save, pulse):
         ("/srv/bakery", None),
         ("/srv/bakery", "s"),
     }
+
+
+@pytest.mark.parametrize("calls", [[], [{"id": "c", "name": "replace", "status": "cancelled"}]])
+def test_a_cancellation_counts_once(read, calls):
+    notes = ({"id": text, "type": "info", "content": text} for text in ("Request cancelled.", "User cancelled it."))
+    (session,) = read(log(reply("1", toolCalls=calls), *notes))
+    assert sum(message.event == "interrupt" or message.outcome == "refused" for message in session.messages) == 1
+
+
+def test_a_scan_finds_the_chats_of_the_macos_sandbox(save, pulse):
+    save(log(user("a", "Bake."), reply("b")), ".cache/.gemini/tmp/bakery/chats/session-1.jsonl")
+    assert json.loads(pulse("scan", "--json").stdout)["totals"]["user_turns"] == 1

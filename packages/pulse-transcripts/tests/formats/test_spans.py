@@ -156,3 +156,19 @@ def test_model_spans_are_found_behind_any_amount_of_plain_http(read):
     plain[-1]["parent_span_id"] = "h0"  # Deep, and a circle.
     assert read(plain) == []
     assert words(read([*plain, chat("1", 0, ["a"], ["A"], "h0")])[0]) == ["a", "A"]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "gen_ai.usage.cache_read.input_tokens",
+        "gen_ai.usage.cached_tokens",
+        "ai.usage.cachedInputTokens",
+        "ai.usage.inputTokenDetails.cacheReadTokens",
+        "llm.token_count.prompt_details.cache_read",
+    ],
+)
+def test_cached_tokens_under_each_librarys_name(read, name):
+    call = chat("1", 0, ["a"], ["A"])
+    call["attributes"] |= {"gen_ai.usage.input_tokens": 100, name: 90}
+    assert [(usage.input_tokens, usage.cache_read_tokens) for usage in read([call])[0].usage] == [(10, 90)]

@@ -1,4 +1,4 @@
-"""The chat format: OpenAI-style, Anthropic-style or ShareGPT messages in JSON or JSON Lines."""
+"""The chat format: OpenAI-style, Responses, Anthropic-style or ShareGPT messages in JSON or JSON Lines."""
 
 import re
 from collections import deque
@@ -9,6 +9,7 @@ import attrs
 
 from pulse_sessions._errors import PulseError
 from pulse_sessions._model.session import Event, Message, Role, Session, ToolCall, Usage
+from pulse_sessions._reading.responses import as_chat_message, response_items
 from pulse_sessions._reading.results import tool_result
 from pulse_sessions._reading.source import Source, parse_json
 from pulse_sessions._reading.tools import tool_call
@@ -26,6 +27,7 @@ _MARK = rb'"(?:role|from)"\s*:\s*"(?i:%s)"' % "|".join(_ROLES).encode()
 
 
 def sniff(head: bytes) -> bool:
+    """Whether the start of a file holds a chat message."""
     if not head.lstrip().startswith((b"{", b"[")):
         return False
     # The role can lie beyond the head, behind a long first message.
@@ -33,6 +35,7 @@ def sniff(head: bytes) -> bool:
 
 
 def load(source: Source) -> Iterator[Session]:
+    """A session for each list of messages, and one more for the messages that stand alone."""
     loose: list[object] = []
     for number, item in enumerate(_items(source)):
         if (messages := _message_list(item)) is None:
@@ -51,7 +54,7 @@ def chat_messages(items: Iterable[object], skip: Callable[[str], None] = lambda 
     reader = _Reader()
     messages = []
     for item in items:
-        record = as_mapping(item)
+        record = as_chat_message(as_mapping(item))
         if (role := _role(record)) is None:
             skip("message without a known role")
         messages.append(reader.read(record, role or "system"))
@@ -84,7 +87,7 @@ def _message_list(item: object) -> list[object] | None:
     if isinstance(item, list):
         return item
     record = as_mapping(item)
-    return next((record[key] for key in _LIST_KEYS if isinstance(record.get(key), list)), None)
+    return next((record[key] for key in _LIST_KEYS if isinstance(record.get(key), list)), response_items(record))
 
 
 def _session(record: Mapping[str, Any], items: list[object], default_id: str, source: Source) -> Session:
@@ -100,6 +103,7 @@ def _session(record: Mapping[str, Any], items: list[object], default_id: str, so
         model=model,
         usage=tuple(_usages([record] if record.get("usage") else holders, model)),
         project=as_name(record.get("project")),
+        title=as_name(record.get("title")),
         started_at=as_time(record.get("started_at")),
         ended_at=as_time(record.get("ended_at")),
         tags=tuple(map(str, tags)) if isinstance(tags, list) else (),
@@ -109,14 +113,21 @@ def _session(record: Mapping[str, Any], items: list[object], default_id: str, so
 def _usages(holders: list[Mapping[str, Any]], model: str) -> Iterator[Usage]:
     for holder in holders:
         if usage := as_mapping(holder.get("usage")):
-            cached = as_count(as_mapping(usage.get("prompt_tokens_details")).get("cached_tokens"))
+            # OpenAI counts cached tokens within the input, and Anthropic beside it.
+            details = as_mapping(usage.get("prompt_tokens_details") or usage.get("input_tokens_details"))
+            cached = as_count(details.get("cached_tokens"))
+            given = as_count(usage.get("input_tokens"))
+            is_all_input = not given or "input_tokens_details" in usage
+            written = as_count(usage.get("cache_creation_input_tokens"))
+            for_an_hour = as_count(as_mapping(usage.get("cache_creation")).get("ephemeral_1h_input_tokens"))
             yield Usage(
                 as_name(holder.get("model")) or model,
-                as_count(usage.get("input_tokens")) or max(0, as_count(usage.get("prompt_tokens")) - cached),
+                max(0, (given or as_count(usage.get("prompt_tokens"))) - cached) if is_all_input else given,
                 as_count(usage.get("output_tokens") or usage.get("completion_tokens")),
                 cached or as_count(usage.get("cache_read_input_tokens")),
-                as_count(usage.get("cache_creation_input_tokens")),
-                timestamp=as_time(holder.get("timestamp") or holder.get("started_at")),
+                written,
+                timestamp=as_time(holder.get("timestamp") or holder.get("started_at") or holder.get("created_at")),
+                cache_write_1h_tokens=min(for_an_hour, written),
             )
 
 
@@ -155,7 +166,11 @@ class _Reader:
             return Message("system", text, timestamp=timestamp, event="provider_error")
         if record.get("from") == "function_call":
             text = ""
-        return Message("assistant", text, timestamp=timestamp, calls=calls, name=as_name(record.get("name")))
+        reply = Message("assistant", text, timestamp=timestamp, calls=calls, name=as_name(record.get("name")))
+        if calls and (hosted := as_mapping(record.get("hosted_result"))):
+            result = self._result(hosted, calls[0].id, as_text(hosted.get("content")), timestamp)
+            return attrs.evolve(reply, results=(result,))
+        return reply
 
     def _calls(self, record: Mapping[str, Any], content: object) -> Iterator[ToolCall]:
         listed = record.get("tool_calls") or record.get("function_call")

@@ -20,6 +20,7 @@ _SKILL_INVOCATION = '[IMPORTANT: The user has invoked the "'
 
 
 def load(source: Source) -> Iterator[Session]:
+    """The sessions that have messages, the last written to first."""
     with source.database() as connection:
         state = State(connection, source.skip)
         for session_id in state.session_ids(source.session_prefix or ""):
@@ -45,14 +46,16 @@ def read_session(state: State, session_id: str, source: Source, *, rows: Sequenc
     messages = tuple(to_messages(rows, session_id, is_delegated=descent == "delegation", skip=source.skip))
     times = [message.timestamp for message in messages if message.timestamp]
     model = as_name(record.get("model")) or "unknown"
+    by_model = state.model_usage(session_id)
+    usage, cost = tuple(_usage(session_id, model, record, by_model)), _cost(record)
     return Session(
         id=session_id,
         harness="hermes",
         messages=messages,
         model=model,
         provider=as_name(record.get("billing_provider")) or "unknown",
-        usage=tuple(_usage(session_id, model, record, state.model_usage(session_id))),
-        cost_usd=_cost(record),
+        usage=usage,
+        cost_usd=cost and cost + sum(_cost(part) or 0 for part in by_model if part.get("task")),
         path=str(source.path.absolute()),
         project=as_name(record.get("cwd")),
         started_at=as_time(record.get("started_at")) or min(times, default=None),
@@ -60,6 +63,9 @@ def read_session(state: State, session_id: str, source: Source, *, rows: Sequenc
         parent_id=parent_id if descent == "delegation" else None,
         interactive=False if descent == "delegation" or record.get("source") in _UNATTENDED else None,
         skills=tuple(dict.fromkeys(_skills(rows, messages))),
+        title=as_name(record.get("title")),
+        repository=as_name(record.get("git_repo_root")),
+        branch=as_name(record.get("git_branch")),
     )
 
 
@@ -86,11 +92,13 @@ def _descent(record: Mapping[str, Any], config: Mapping[str, Any], parent: Mappi
 def _usage(
     session_id: str, model: str, record: Mapping[str, Any], by_model: Sequence[Mapping[str, Any]]
 ) -> Iterator[Usage]:
+    """The conversation's usage, then that of its side jobs, which the session's own row leaves out."""
+    own, side_jobs = [part for part in by_model if not part.get("task")], [p for p in by_model if p.get("task")]
     totals = [as_count(record.get(name)) for name in _TOKENS]
     started_at = as_time(record.get("started_at"))
     # The table by model is younger than some sessions, so it is used only where it accounts for everything.
-    is_complete = totals == [sum(as_count(part.get(name)) for part in by_model) for name in _TOKENS]
-    for number, part in enumerate(by_model if is_complete else [record]):
+    is_complete = totals == [sum(as_count(part.get(name)) for part in own) for name in _TOKENS]
+    for number, part in enumerate([*(own if is_complete else [record]), *side_jobs]):
         if any(tokens := [as_count(part.get(name)) for name in _TOKENS]):
             sent, received, cache_read, cache_written = tokens
             name = as_name(part.get("model")) or model
@@ -100,8 +108,9 @@ def _usage(
                 received,
                 cache_read,
                 cache_written,
+                _cost(part),
                 id=f"hermes {session_id} {number}",
-                timestamp=started_at,
+                timestamp=as_time(part.get("first_seen")) or started_at,
             )
 
 

@@ -66,11 +66,11 @@ class State:
         return dict(self._connection.execute("SELECT * FROM sessions WHERE id = ?", (session_id,)).fetchone() or {})
 
     def model_usage(self, session_id: str) -> list[Mapping[str, Any]]:
-        """What each model spent on the conversation itself, without side jobs such as naming it."""
+        """What each model spent on it. A row with a `task` is a side job, such as naming it."""
         if not self._has_model_usage:
             return []
         rows = self._connection.execute("SELECT * FROM session_model_usage WHERE session_id = ?", (session_id,))
-        return [usage for usage in map(dict, rows) if not usage.get("task")]
+        return [dict(row) for row in rows]
 
     def rows(self, session_id: str) -> list[Row]:
         query = f"SELECT {self._selection} FROM messages WHERE session_id = ? ORDER BY id"

@@ -71,6 +71,8 @@ def _session(trajectory: Record, session_id: str, parent_id: str | None, source:
         parent_id=parent_id,
         interactive=False if parent_id else None,
         skills=skills_used(messages),
+        harness_version=as_name(agent.get("version")),
+        branch=as_name(as_mapping(agent.get("extra")).get("git_branch")),
         details={"agent": name} if (name := as_name(agent.get("name"))) else {},
     )
 

@@ -17,5 +17,6 @@ def sniff(head: bytes) -> bool:
 
 def discover() -> list[Path]:
     """Only the `chats` folders: beside them lie checkpoints that repeat the same conversations."""
-    projects = Path(os.environ.get("GEMINI_CLI_HOME") or Path.home()) / ".gemini" / "tmp"
-    return sorted(projects.glob("*/chats")) or [projects / "PROJECT" / "chats"]
+    home = Path(os.environ.get("GEMINI_CLI_HOME") or Path.home())
+    usual, in_macos_sandbox = home / ".gemini" / "tmp", home / ".cache" / ".gemini" / "tmp"
+    return sorted([*usual.glob("*/chats"), *in_macos_sandbox.glob("*/chats")]) or [usual / "PROJECT" / "chats"]

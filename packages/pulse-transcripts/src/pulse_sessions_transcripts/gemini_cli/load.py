@@ -60,6 +60,7 @@ class _Chat:
             parent_id=(folder.name if is_nested else "unknown") if is_subagent else None,
             interactive=False if is_subagent else None,
             skills=skills_used(messages),
+            title=as_name(self.header.get("summary")),
         )
 
     def _set(self, fields: Record) -> None:

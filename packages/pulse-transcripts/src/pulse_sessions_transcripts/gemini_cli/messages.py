@@ -15,6 +15,7 @@ _ATTACHMENTS = "--- Content from referenced files ---"
 _SLASH_COMMAND = re.compile(r"/[\w:-]++(?:\s|\Z)")
 _SHELL_TRAILERS = ("Process Group PGID: ", "Background PIDs: ", "Signal: ", "Exit Code: ", "Error: (none)")
 _SHELL_HEADER = re.compile(r"(?:Command: .*?\nDirectory: [^\n]*+\n)?(?:Output|Stdout): ", re.DOTALL)
+_INTERRUPTED_PLACEHOLDER = "[The previous response was interrupted before it completed.]"
 _SHORTEST_UNIQUE_ID = 16
 
 
@@ -25,6 +26,7 @@ def lasting_id(record: Record) -> str | None:
 
 
 def conversation(records: Iterable[Record], skip: Callable[[str], None]) -> tuple[Message, ...]:
+    """The messages of a chat. `skip` hears of each record of an unknown type."""
     messages: list[Message] = []
     for record in records:
         kind, text, timestamp = record.get("type"), _words(record.get("content")), as_time(record.get("timestamp"))
@@ -33,7 +35,9 @@ def conversation(records: Iterable[Record], skip: Callable[[str], None]) -> tupl
         elif kind == "gemini":
             messages += _reply(record, text, timestamp, len(messages))
         elif kind == "info" and text.startswith(("Request cancelled", "User cancelled")):
-            messages.append(Message("system", text, timestamp=timestamp, event="interrupt"))
+            # One cancellation leaves up to three marks: a cancelled call and each of these notices.
+            if not messages or (messages[-1].event != "interrupt" and messages[-1].outcome != "refused"):
+                messages.append(Message("system", text, timestamp=timestamp, event="interrupt"))
         elif kind == "error" and "API Error" in text:
             messages.append(Message("system", text, timestamp=timestamp, event="provider_error"))
         elif kind not in ("info", "warning", "error"):
@@ -67,6 +71,8 @@ def _reply(record: Record, text: str, timestamp: float | None, position: int) ->
     for number, entry in enumerate(as_records(record.get("toolCalls"))):
         call_id = as_name(entry.get("id")) or f"call-{position}-{number}"
         calls[call_id] = tool_call(call_id, as_name(entry.get("name")) or "unknown", entry.get("args")), entry
+    if text == _INTERRUPTED_PLACEHOLDER and not calls:
+        return
     if text or calls:
         yield Message("assistant", text, lasting_id(record), timestamp, tuple(call for call, _ in calls.values()))
     for call, entry in calls.values():

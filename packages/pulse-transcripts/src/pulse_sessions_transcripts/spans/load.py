@@ -17,11 +17,17 @@ from pulse_sessions_transcripts.spans.usage import model_of, usage_of
 
 
 def load(source: Source) -> Iterator[Session]:
-    spans = link(read_spans(source))
+    """The conversations in a file of spans."""
+    return sessions_of(read_spans(source), source.stem)
+
+
+def sessions_of(unlinked: list[Span], default_id: str) -> Iterator[Session]:
+    """The conversations that some spans hold. `default_id` names one that has no id of its own."""
+    spans = link(unlinked)
     spent = {span: each for span in spans if (each := usage_of(span))}
     for wrapper in ancestors_of(spent):  # Wrappers and agents repeat the usage of the spans below them.
         spent.pop(wrapper, None)
-    for thread in threads(spans, source.stem):
+    for thread in threads(spans, default_id):
         messages = _messages(thread)
         model = commonest(model_of(span) for span in [span for span in thread.spans if span in spent] or thread.spans)
         own = (spent[span] for span in thread.spans if span in spent)
