@@ -64,5 +64,6 @@ def _rates(model: str, table: object) -> tuple[float, ...]:
             f'[prices."{model}"] takes input and output, and optionally cache_read, cache_write and cache_write_1h, '
             "in dollars per million tokens"
         )
-    defaults = dict.fromkeys(_RATES, table["input"]) | {"cache_write_1h": table.get("cache_write", table["input"])}
-    return tuple(float((defaults | table)[rate]) for rate in _RATES)
+    rates = {name: float(rate) for name, rate in table.items()}
+    rates.setdefault("cache_write_1h", rates.get("cache_write", rates["input"]))
+    return tuple(rates.get(name, rates["input"]) for name in _RATES)
