@@ -6,6 +6,7 @@ _COMMANDS = {
     "Everyday": {
         "scan": "Score every session under some paths, worst first.",
         "show": "Print the conversation around a position, with signals marked.",
+        "doctor": "Check that Pulse understands each harness, and that its hooks are in.",
         "demo": "Score a few bundled sessions.",
     },
     "Connect a harness": {

@@ -15,6 +15,7 @@ def pulse_loaders() -> list[Loader]:
             load=f"{_PACKAGE}.state.load:load",
             discover=f"{detect}:discover",
             ratings=f"{_PACKAGE}.results:ratings",
+            hooks_installed=f"{_PACKAGE}.commands.setup:is_installed",
         )
     ]
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from pulse_sessions._cli.output import console
 from pulse_sessions._model.analysis import Analysis, Signal
+from pulse_sessions._reading.gaps import is_much, listed
 from pulse_sessions._text.figures import counted, money, short_id
 from pulse_sessions._text.quoting import quote
 
@@ -23,6 +24,7 @@ MARKS = {"critical": ("✖", "bold red"), "warning": ("▲", "bold yellow"), "in
 
 
 def print_card(analysis: Analysis) -> None:
+    """Prints the card on stdout, in colour on a terminal."""
     _draw(analysis, console())
 
 
@@ -81,9 +83,12 @@ def _facts(analysis: Analysis) -> Iterator[tuple[str, str]]:
     model = analysis.model != "unknown" and quote(re.sub(r"-20\d{6}$", "", analysis.model), 40)
     yield "Session", _joined(short_id(analysis.session_id), quote(analysis.harness, 20), model, when)
     failed = f" ({metrics.tool_error_count} failed)" if metrics.tool_error_count else ""
+    if "results" in analysis.not_recorded:
+        failed = " (results not recorded)"
     calls = metrics.tool_call_count > 0 and counted(metrics.tool_call_count, "tool call") + failed
+    prompts = "prompt not recorded" if "prompts" in analysis.not_recorded else counted(metrics.user_turns, "prompt")
     cost = metrics.cost_usd is not None and money(metrics.cost_usd)
-    yield "Work", _joined(analysis.task_type, counted(metrics.user_turns, "prompt"), calls, cost)
+    yield "Work", _joined(analysis.task_type, prompts, calls, cost)
     if analysis.penalty:
         parties = sorted(
             (("agent", shares.agent), ("user", shares.user), ("system", shares.other)), key=lambda p: -p[1]
@@ -120,10 +125,20 @@ def _signal_group(signals: Sequence[Signal]) -> "Iterator[RenderableType]":
 
 
 def _notes(analysis: Analysis) -> Iterator[str]:
+    is_blind = is_much(analysis.not_understood, analysis.metrics.total_turns)
     if analysis.score is None:
         yield "A score needs 5 messages, with 3 prompts, 3 agent messages or a tool call."
     elif not analysis.penalty and analysis.turning_point is None:
-        yield "No problems found."
+        yield (
+            "No problems found in what could be checked." if analysis.not_recorded or is_blind else "No problems found."
+        )
+    if is_blind:
+        writer = f"{analysis.harness} {analysis.harness_version or ''}".strip()
+        what = listed(analysis.not_understood)
+        yield quote(f"Pulse did not understand all that {writer} wrote, so the score may be wrong: {what}.", 600)
+        yield "`pulse doctor` shows how many sessions this affects."
+    if "exit_codes" in analysis.not_recorded and "results" not in analysis.not_recorded:
+        yield "The source records no exit codes, so a failed command is seen only if its output says so."
     if summary := analysis.details.get("deep", {}).get("summary"):
         yield quote(str(summary), 600)
     by_reason = sorted(analysis.engine.skipped.items(), key=lambda item: item[1])

@@ -15,6 +15,7 @@ from pulse_sessions._cli.output import console
 from pulse_sessions._engine.engine import Engine
 from pulse_sessions._model.analysis import TaskType
 from pulse_sessions._notice import notice
+from pulse_sessions._text.suggesting import did_you_mean
 
 if TYPE_CHECKING:
     from pulse_sessions._scan.filters import Filters
@@ -67,6 +68,8 @@ def scanned(
     paths: Sequence[str | os.PathLike[str]],
     filters: "Filters | None" = None,
     engine: Engine | None = None,
+    *,
+    show_problems: bool = True,
     **options: Any,
 ) -> "Iterator[Scan]":
     """`pulse_sessions.scanning.scan` with the user's settings, a progress bar, and its problems said on stderr."""
@@ -77,12 +80,21 @@ def scanned(
             chosen = engine or app().engine()
             result = stack.enter_context(scan(paths, engine=chosen, filters=filters, progress=progress, **options))
         app().report_failures(result.failures)
-        problems = sorted(result.problems, key=lambda problem: not problem.fatal)
+        problems = sorted(result.problems, key=lambda problem: not problem.fatal) if show_problems else []
         for problem in problems[:_PROBLEMS_SHOWN]:
             notice(f"{problem.path}: {problem.reason}")
         if len(problems) > _PROBLEMS_SHOWN:
             notice(f"{len(problems) - _PROBLEMS_SHOWN} more files had problems; `pulse scan --json` lists them all")
+        for name in sorted(set(filters.harnesses if filters else ()) - result.harnesses):
+            notice(f"--harness {name} matches no session{_harness_hint(name, result.harnesses)}")
         yield result
+
+
+def _harness_hint(name: str, found: frozenset[str]) -> str:
+    """A harness of the scan with a similar name, else a known one that has no sessions here, else all that have."""
+    known = [each for each, loader in app().registry.loaders.items() if loader.discover]
+    close = "" if name in known else did_you_mean(name, found) or did_you_mean(name, known)
+    return close or (f"; these sessions are from {', '.join(sorted(found))}" if found else "")
 
 
 @contextlib.contextmanager

@@ -116,6 +116,8 @@ class Loader:
     A scan reads the file again when one of them changes, and does not take them for transcripts of their own. A folder
     stands for the files directly in it. It is asked about every file of a scan, so it should decide by the name alone.
     """
+    hooks_installed: Code | None = None
+    """`hooks_installed() -> bool`, for `pulse doctor`: whether `pulse NAME install` has connected the harness."""
 
 
 @attrs.frozen(kw_only=True)

@@ -11,7 +11,9 @@ from pulse_sessions._model.session import Session
 from pulse_sessions._plugins import extras
 from pulse_sessions._plugins.descriptors import Loader, resolve
 from pulse_sessions._plugins.registry import Registry
+from pulse_sessions._reading.gaps import listed, unpaired_calls
 from pulse_sessions._reading.source import SQLITE_MARK, Source
+from pulse_sessions._text.suggesting import did_you_mean
 
 RUNNING_WINDOW_S = 600
 """A session that was active this recently may still be running."""
@@ -23,14 +25,17 @@ class NotATranscript(PulseError):
 
 
 def named_loader(name: str, registry: Registry) -> Loader:
+    """The loader for `--format NAME`. Raises `PulseError` with a hint if there is none."""
     if name in registry.loaders:
         return registry.loaders[name]
     if name in extras.FORMATS:
         raise PulseError(extras.install_hint(f"the {name} format", extras.FORMATS[name]))
-    raise PulseError(f"no format is named '{name}'; choose from {', '.join(sorted(registry.loaders))}")
+    hint = did_you_mean(name, registry.loaders) or f"; choose from {', '.join(sorted(registry.loaders))}"
+    raise PulseError(f"no format is named '{name}'{hint}")
 
 
 def recognise(source: Source, registry: Registry) -> Loader:
+    """The loader that claims the file by its first bytes. Raises `NotATranscript` if none does."""
     head, loaders = source.head, registry.loaders
     if not head.strip():
         raise NotATranscript("the file is empty")
@@ -46,7 +51,7 @@ def recognise(source: Source, registry: Registry) -> Loader:
         raise NotATranscript("a SQLite database, but of no harness that Pulse knows")
     if b"\x00" in head:
         raise NotATranscript("a binary file, not a transcript")
-    raise NotATranscript(f"not in a format that Pulse knows ({', '.join(sorted(loaders))}); --format names one")
+    raise NotATranscript("not in a format that Pulse knows; `pulse plugins` lists the loaders, and --format picks one")
 
 
 def read_sessions(source: Source, registry: Registry, format: str | None = None) -> Iterator[Session]:
@@ -60,6 +65,10 @@ def read_sessions(source: Source, registry: Registry, format: str | None = None)
             skipped_earlier: Counter[str] = Counter()
             for session in resolve(loader.load)(source):
                 uses[session.id] += 1
+                if source.tail_bytes is None:  # The end of a file may open with results whose calls came before.
+                    source.skipped.update(unpaired_calls(session))
+                if source.skipped != skipped_earlier and session.harness_version:
+                    source.written_by = f"{session.harness} {session.harness_version}"
                 skipped, skipped_earlier = source.skipped - skipped_earlier, source.skipped.copy()
                 yield _complete(session, source, uses[session.id], skipped)
             if not uses and source.skipped and not source.session_prefix:
@@ -74,8 +83,9 @@ def read_sessions(source: Source, registry: Registry, format: str | None = None)
 
 def skipped_summary(source: Source) -> str | None:
     """What a loader left out of a file, in one line."""
-    parts = [what if count == 1 else f"{what} ({count} times)" for what, count in source.skipped.most_common(4)]
-    return "skipped: " + "; ".join(parts + ["…"] * (len(source.skipped) > 4)) if parts else None
+    if not source.skipped:
+        return None
+    return f"skipped: {listed(source.skipped)}" + (f" [written by {source.written_by}]" if source.written_by else "")
 
 
 def _first_match(loaders: list[Loader], head: bytes, registry: Registry) -> Loader | None:

@@ -57,6 +57,8 @@ class Source:
         self.tail_bytes = tail_bytes
         """If set, `lines` gives a plain file's first line and about this much of its end."""
         self.skipped: Counter[str] = Counter()
+        self.written_by: str | None = None
+        """The harness and version behind the skipped parts. Pulse sets it from the sessions that the loader yields."""
 
     @property
     def stem(self) -> str:

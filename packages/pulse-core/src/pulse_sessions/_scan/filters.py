@@ -35,6 +35,8 @@ class Summary(NamedTuple):
     cost_usd: float | None
     cost_includes_subagents: bool
     repository: str | None = None
+    partial: bool = False
+    """It lacks prompts or results, as a stream does, so a fuller record of the same run replaces it."""
 
 
 def summarise(analysis: Analysis, cost_includes_subagents: bool = False) -> Summary:
@@ -61,6 +63,7 @@ def summarise(analysis: Analysis, cost_includes_subagents: bool = False) -> Summ
         metrics.cost_usd,
         cost_includes_subagents,
         repository=analysis.repository,
+        partial="prompts" in analysis.not_recorded or "results" in analysis.not_recorded,
     )
 
 

@@ -74,6 +74,8 @@ class Scan:
         own = _own_counts(index, summaries, related)
         self._family_of = {row: family for family in related for row in family}
         self._uncopied: dict[int, list[bool]] = {}
+        self.harnesses = frozenset(summary.harness for summary in summaries.values())
+        """Those that have sessions in the scanned files, whatever the filters."""
         kept = (
             _Kept(row, _score(summary, engine.weights), summary.ended_at or 0, own[row])
             for row, summary in summaries.items()
@@ -114,14 +116,29 @@ def _score(summary: Summary, weights: Mapping[str, float]) -> int | None:
 def _distinct_sessions(
     index: Index, present: Iterable[str], history: Iterable[str] | None
 ) -> tuple[dict[int, Summary], dict[int, bytes]]:
-    """Of a session in two files, as after archiving or compression, the longer copy is kept."""
+    """Each run once, by its row in the index, with its first event's key.
+
+    Of a session in two files, as after archiving or continuing in a new file, the later or longer copy is kept.
+    A stream, and its sub-agents, give way to the transcript of the same run.
+    """
     best: dict[tuple[Any, ...], tuple[int, Summary, bytes]] = {}
     for path in (*present, *(history or ())):
         for row, in_file, summary, first_key in index.sessions(path):
             identity = (summary.harness, summary.session_id, first_key or _origin(summary, path))
-            if (in_file or history is not None) and (identity not in best or summary.length > best[identity][1].length):
+            if (in_file or history is not None) and (identity not in best or _rank(summary) > _rank(best[identity][1])):
                 best[identity] = row, summary, first_key
-    return {row: summary for row, summary, _ in best.values()}, {row: key for row, _, key in best.values()}
+    whole = {(each.harness, each.session_id) for _, each, _ in best.values() if not each.partial}
+
+    def is_replaced(each: Summary) -> bool:
+        is_of_replaced_stream = (each.harness, each.parent_id) in whole and each.session_id.startswith("agent-")
+        return each.partial and ((each.harness, each.session_id) in whole or is_of_replaced_stream)
+
+    kept = [each for each in best.values() if not is_replaced(each[1])]
+    return {row: summary for row, summary, _ in kept}, {row: key for row, _, key in kept}
+
+
+def _rank(summary: Summary) -> tuple[bool, float, int]:
+    return not summary.partial, summary.ended_at or 0, summary.length
 
 
 def _origin(summary: Summary, path: str) -> object:

@@ -59,6 +59,11 @@ def uninstall(*, keep_weights: bool) -> None:
     click.echo(f"Removed the plugin. Analyses and ratings are kept.\n{weights}")
 
 
+def is_installed() -> bool:
+    """Whether Pulse's plugin is in Hermes's folder."""
+    return _is_ours(_plugin_folder())
+
+
 def _forget_weights() -> str:
     """Says what it did."""
     legacy = hermes_home() / "pulse_weights.json"
