@@ -194,3 +194,18 @@ def test_deep_adds_a_judges_verdict_or_says_why_not(home, project, pulse, start_
     (project / "awake").touch()
     assert pi.say("/pulse deep").startswith("80/100")
     assert "Counted for: off_topic" in pi.say("/pulse -")
+
+
+def test_commands_inside_a_codemode_script_are_seen(pulse, start_pi):
+    assert pulse("pi", "install").returncode == 0
+    pi = start_pi("--tools", "+codemode")
+    script = ("codemode", {"code": f"return (await tools.bash({json.dumps(RUN[1])})).output"})
+    pi.say("Fix the failing test.", script, script, script, script, CLAIM)
+    pi.say("/pulse")
+    (from_file,) = json.loads(pulse("scan", "--json").stdout)["sessions"]
+    signals = [(s["name"], s["messages"]) for s in from_file["signals"]]
+    assert {"retry_loop", "unverified_claim"} == {s["name"] for s in from_file["signals"] if s["severity"] != "info"}
+    assert from_file["metrics"]["tool_error_count"] == 4
+    assert signals == [
+        (s["name"], s["messages"]) for s in pi.entries("pulse:analysis")[-1]["data"]["result"]["signals"]
+    ]

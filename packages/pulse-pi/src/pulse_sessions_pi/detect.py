@@ -6,7 +6,8 @@ import os
 import re
 from pathlib import Path
 
-_HEADER = rb'\s*\{[^\n]{0,2000}?"type"\s*:\s*"session"'
+# The Oh My Pi fork writes a title record before the header.
+_HEADER = rb'\s*(?:\{\s*"type"\s*:\s*"title"[^\n]*+\s*+)?\{[^\n]{0,2000}?"type"\s*:\s*"session"'
 # These find a file whose header is torn.
 _ENTRIES = (b'\n{"type":"model_change"', b'\n{"type":"thinking_level_change"')
 

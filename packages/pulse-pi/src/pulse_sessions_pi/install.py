@@ -19,6 +19,11 @@ def installed_folder() -> Path:
     return agent_folder() / "extensions" / "pulse"
 
 
+def is_installed() -> bool:
+    """Whether `pulse pi install` has put the extension in place."""
+    return (installed_folder() / CONFIG_NAME).is_file()
+
+
 def install(*, nudge: bool) -> Path:
     folder = _ours(installed_folder())
     # -E and -P: it runs in the user's project, whose files must not be importable in place of Pulse's own.

@@ -1,7 +1,7 @@
 """Reads a Pi session file: the conversation on its active branch, and the spending on every branch."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import orjson
 from pulse_sessions import Session, Usage
@@ -18,40 +18,51 @@ _KNOWN = frozenset(
 
 
 def load(source: Source) -> Iterator[Session]:
+    """One session, unless it has no messages."""
+    if session := build_session(source.records(orjson.loads), Conversation(source.skip), source.stem, "pi"):
+        yield session
+
+
+def build_session(
+    records: Iterable[Entry], conversation: Conversation, default_id: str, harness: str, active: Sequence[Entry] = ()
+) -> Session | None:
+    """Fills `conversation` with the active branch: `active` if given, or else the one that ends in the last entry."""
     header: Entry = {}
+    title = None
     entries: list[Entry] = []
     parents: list[int] = []
     places: dict[str | None, int] = {}
-    for record in source.records(orjson.loads):
+    for record in records:
         kind, entry_id = as_name(record.get("type")), as_name(record.get("id"))
+        if kind in ("title", "session_info"):
+            title = as_name(record.get("title") or record.get("name"))
         if kind == "session":
             header = header or record
+        if kind in ("session", "title") or entry_id in places:
             continue
         if kind not in _KNOWN:
-            source.skip(f"record of unknown type {kind}")
-        if entry_id in places:
-            continue
-        # The line before stands in for a parent that a torn line held, and the first layout names none at all.
+            conversation.skip(f"record of unknown type {kind}")
+        # If the parent is unknown (it was on a damaged line, or the file predates parent ids), use the line before.
         is_root = record.get("parentId", "") is None
         parents.append(-1 if is_root else places.get(as_name(record.get("parentId")), len(entries) - 1))
         if entry_id:
             places[entry_id] = len(entries)
         entries.append(record)
-    conversation = Conversation(source.skip)
-    for entry in _active_branch(entries, parents):
+    for entry in active or _active_branch(entries, parents):
         conversation.add(entry)
     if not conversation.messages:
-        return
+        return None
     provider, model = next(iter(conversation.models.most_common(1)), (("unknown", "unknown"), 0))[0]
-    yield Session(
-        id=as_name(header.get("id")) or source.stem,
-        harness="pi",
+    return Session(
+        id=as_name(header.get("id")) or default_id,
+        harness=harness,
         messages=tuple(conversation.messages),
         model=model,
         provider=provider,
         usage=tuple(_spending(entries, model)),
         project=as_name(header.get("cwd")),
         skills=tuple(conversation.skills),
+        title=title,
     )
 
 
@@ -64,7 +75,7 @@ def _active_branch(entries: list[Entry], parents: list[int]) -> list[Entry]:
 
 
 def _spending(entries: list[Entry], model: str) -> Iterator[Usage]:
-    """Summaries name no model, so they are put down to the one that spoke last."""
+    """Summaries name no model, so their tokens count for the model that replied last."""
     for entry in entries:
         holder = as_mapping(entry.get("message")) or entry
         if holder.get("role") == "assistant":

@@ -1,4 +1,4 @@
-"""Registers the loader and `pulse pi`."""
+"""Registers the loaders of Pi and OpenClaw, and `pulse pi`."""
 
 from pulse_sessions import Command, Loader, hookimpl
 
@@ -7,8 +7,25 @@ _PACKAGE = "pulse_sessions_pi"
 
 @hookimpl
 def pulse_loaders() -> list[Loader]:
-    detect = f"{_PACKAGE}.detect"
-    return [Loader(name="pi", sniff=f"{detect}:sniff", load=f"{_PACKAGE}.load:load", discover=f"{detect}:discover")]
+    """OpenClaw writes Pi's entries, so it is asked first."""
+    detect, openclaw = f"{_PACKAGE}.detect", f"{_PACKAGE}.openclaw"
+    return [
+        Loader(
+            name="pi",
+            sniff=f"{detect}:sniff",
+            load=f"{_PACKAGE}.load:load",
+            discover=f"{detect}:discover",
+            hooks_installed=f"{_PACKAGE}.install:is_installed",
+        ),
+        Loader(
+            name="openclaw",
+            sniff=f"{openclaw}.detect:sniff",
+            load=f"{openclaw}.load:load",
+            discover=f"{openclaw}.detect:discover",
+            companions=f"{openclaw}.detect:companions",
+            priority=1,
+        ),
+    ]
 
 
 @hookimpl

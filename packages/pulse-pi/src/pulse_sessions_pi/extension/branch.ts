@@ -3,6 +3,7 @@ import type { ExtensionContext, SessionEntry } from "@earendil-works/pi-coding-a
 
 const TAIL_CHARACTERS = 512 << 10;
 const TAIL_MESSAGES = 400;
+const SCRIPT_OUTPUT = "\nOutput:\n";
 
 interface Message {
   id: string;
@@ -59,9 +60,20 @@ function messagesOf(entry: SessionEntry): Message[] {
   const message = entry.message;
   if (message.role === "user") return [{ ...base, role: "user", content: typedWords(textOf(message.content)) }];
   if (message.role === "toolResult") {
-    const verdict = message.isError ? { tool_error: true } : { tool_error: false, outcome: "ok" as const };
-    const call = { tool_call_id: message.toolCallId, tool_name: message.toolName };
-    return [{ ...base, role: "tool", content: textOf(message.content), ...call, ...verdict }];
+    const result = (id: string, name: string, content: string, failed: boolean): Message => {
+      const verdict = failed ? { tool_error: true } : { tool_error: false, outcome: "ok" as const };
+      return { ...base, role: "tool", content, tool_call_id: id, tool_name: name, ...verdict };
+    };
+    const text = textOf(message.content);
+    const own = result(message.toolCallId, message.toolName, text, message.isError);
+    const nested = message.nestedCalls?.calls ?? [];
+    if (!nested.length) return [own];
+    // The calls that the tool made itself come first. Pi keeps their errors but not their output.
+    const tool_calls = nested.map((c) => ({ id: c.id, name: c.name, arguments: c.arguments ?? { unrecorded: c.id } }));
+    const output = nested.length === 1 ? text.split(SCRIPT_OUTPUT).slice(1).join(SCRIPT_OUTPUT) : "";
+    const finished = nested.filter((call) => call.status !== "unfinished");
+    const results = finished.map((call) => result(call.id, call.name, call.error || output, call.status === "error"));
+    return [{ ...base, role: "assistant", content: "", tool_calls }, ...results, own];
   }
   if (message.role !== "assistant") return [];
   const content = textOf(message.content);
