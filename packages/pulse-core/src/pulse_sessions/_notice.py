@@ -3,7 +3,7 @@
 import click
 
 from pulse_sessions._text.quoting import printable
-from pulse_sessions._text.secrets import redact
+from pulse_sessions._text.redaction.finder import redact
 
 
 def notice(text: str) -> None:

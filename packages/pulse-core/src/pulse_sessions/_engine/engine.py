@@ -22,6 +22,7 @@ from pulse_sessions._plugins.registry import Registry
 from pulse_sessions._plugins.sources import hash_sources, package_of
 from pulse_sessions._settings import Settings
 from pulse_sessions._text.quoting import quote
+from pulse_sessions._text.redaction.analyses import redact_analysis
 
 _SCORING_MODULES = ("_activity", "_engine", "_model", "_plugins", "_reading", "_settings", "_text", "activity")
 """The parts of the core that a score depends on."""
@@ -87,6 +88,9 @@ class Engine:
     def analyse(self, session: Session | View) -> Analysis:
         """Scores a session. A detector that cannot look or that raises is listed in `engine`, and the rest run."""
         view = session if isinstance(session, View) else self.view(session)
+        return redact_analysis(self._analyse(view), view.session)
+
+    def _analyse(self, view: View) -> Analysis:
         metrics = measure(view)
         failed = {f"plugin {name}": quote(reason) for name, reason in self.registry.failures.items()}
         if not is_scorable(metrics, recorded_trace=view.session.recorded_trace):

@@ -93,6 +93,8 @@ class EngineReport:
     """Detectors that could not look, and why."""
     failed: Mapping[str, str] = attrs.field(factory=dict)
     """Detectors that raised and plugins that did not load, and why."""
+    redaction: int = 1
+    """The version of the rules that redacted the analysis."""
 
 
 @attrs.frozen

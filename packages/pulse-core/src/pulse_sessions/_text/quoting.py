@@ -1,9 +1,10 @@
 """Makes untrusted text safe to show."""
 
 import re
+from collections.abc import Callable
 
 from pulse_sessions._text.encoding import mend_surrogates
-from pulse_sessions._text.secrets import redact
+from pulse_sessions._text.redaction.finder import redact
 
 _ESCAPE_SEQUENCE = r"\x1b(?:\[[0-?]{0,40}[ -/]{0,4}[@-~]|\][^\x07\x1b]{0,2000}(?:\x07|\x1b\\))"
 _CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
@@ -21,9 +22,18 @@ def printable(text: str) -> str:
 
 def quote(text: str, limit: int = 200) -> str:
     """One printable, redacted line of at most `limit` characters."""
-    # Redact before cutting, and past the cut: half a secret no longer matches its pattern.
-    window = " ".join(text[: 20 * (limit + _REDACTION_MARGIN)].split())
-    line = redact(printable(window[: limit + _REDACTION_MARGIN]))
-    if len(line) <= limit and len(window) <= limit + _REDACTION_MARGIN:
+    return one_line(text, limit, redact)
+
+
+def one_line(text: str, limit: int, clean: Callable[[str], str]) -> str:
+    """The text as `clean` leaves it, on one line and cut to `limit` characters."""
+    # Redact before cutting, and past the cut, since half a secret no longer matches its rule. Lines are joined only
+    # afterwards, since some rules need to know where one ends.
+    size = limit + _REDACTION_MARGIN
+    window = text[: 20 * size]
+    if len(window) > size:
+        window = "\n".join(filter(None, (" ".join(line.split()) for line in window.splitlines())))
+    line = " ".join(clean(printable(re.sub(r"[^\S\n]", " ", window[:size]))).split())
+    if len(line) <= limit and len(window) <= size:
         return line
     return line[: limit - 1].rstrip() + "…"

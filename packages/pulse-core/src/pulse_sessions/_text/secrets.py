@@ -1,10 +1,10 @@
-"""Finds and removes credentials.
+"""Finds credentials by strict rules, on which an accusation can rest. Redaction adds generous rules of its own.
 
 Every repeat in these patterns is bounded, or possessive behind a boundary, so time stays linear on a long token.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import attrs
 
@@ -91,24 +91,18 @@ class Secret:
 
 def find_secrets(text: str, *, personal: bool = False) -> list[Secret]:
     """Credentials in order, without overlaps. `personal` adds e-mail addresses and long hexadecimal strings."""
+    return without_overlaps(_candidates(text, _CREDENTIALS + _POSSIBLE + _PERSONAL * personal))
+
+
+def without_overlaps(secrets: Iterable[Secret]) -> list[Secret]:
+    """The secrets in order. Those that overlap are merged, under the kind of the first."""
     found: list[Secret] = []
-    for secret in sorted(
-        _candidates(text, _CREDENTIALS + _POSSIBLE + _PERSONAL * personal), key=lambda secret: secret.start
-    ):
+    for secret in sorted(secrets, key=lambda secret: secret.start):
         if not found or secret.start >= found[-1].end:
             found.append(secret)
         elif secret.end > found[-1].end:
             found[-1] = attrs.evolve(found[-1], end=secret.end)
     return found
-
-
-def redact(text: str, *, personal: bool = False) -> str:
-    """The text with whatever `find_secrets` finds replaced by `[REDACTED:kind]`."""
-    parts, position = [], 0
-    for secret in find_secrets(text, personal=personal):
-        parts += [text[position : secret.start], f"[REDACTED:{secret.kind}]"]
-        position = secret.end
-    return "".join([*parts, text[position:]])
 
 
 def _candidates(text: str, rules: tuple[_Rule, ...]) -> Iterator[Secret]:

@@ -16,7 +16,7 @@ from pulse_sessions._model.analysis import Analysis
 from pulse_sessions._model.session import Message, ToolCall
 from pulse_sessions._text.figures import short_id
 from pulse_sessions._text.quoting import printable, quote
-from pulse_sessions._text.secrets import redact
+from pulse_sessions._text.redaction.sessions import Redactor
 
 _EDGE_LINES, _LINE_WIDTH = 5, 400
 _SPEAKERS = {"user": ("user", "bold cyan"), "assistant": ("agent", "bold"), "tool": ("tool", "dim")}
@@ -56,7 +56,8 @@ def show(
     if position > last:
         raise PulseError(f"there is no message {position}; this session's positions run from 0 to {last}")
     window = range(max(0, position - context), min(last, position + context) + 1)
-    entries = [_entry(at, session.messages[at], analysis, full) for at in window]
+    redactor = Redactor(session)
+    entries = [_entry(at, session.messages[at], analysis, redactor, full) for at in window]
     if as_json:
         about = {"session_id": analysis.session_id, "position": position, "turning_point": analysis.turning_point}
         print_json({**about, "messages": entries})
@@ -68,7 +69,7 @@ def show(
         _print(entry, position, analysis.turning_point)
 
 
-def _entry(position: int, message: Message, analysis: Analysis, full: bool) -> dict[str, Any]:
+def _entry(position: int, message: Message, analysis: Analysis, redactor: Redactor, full: bool) -> dict[str, Any]:
     parts = (message, *message.results)
     return {
         "position": position,
@@ -76,8 +77,11 @@ def _entry(position: int, message: Message, analysis: Analysis, full: bool) -> d
         "name": message.name and quote(message.name, 60),
         "event": message.event,
         "outcome": next((part.outcome for part in parts if part.outcome != "ok"), "ok"),
-        "text": _safe("\n".join(part.text for part in parts), full),
-        "calls": [{"name": quote(call.name, 60), "arguments": _safe(_arguments(call), full)} for call in message.calls],
+        "text": _shortened(redactor.text(printable("\n".join(part.text for part in parts))), full),
+        "calls": [
+            {"name": quote(call.name, 60), "arguments": _shortened(_arguments(call, redactor), full)}
+            for call in message.calls
+        ],
         "signals": [
             {"name": signal.name, "severity": signal.severity, "label": signal.label}
             for signal in analysis.signals
@@ -86,17 +90,17 @@ def _entry(position: int, message: Message, analysis: Analysis, full: bool) -> d
     }
 
 
-def _arguments(call: ToolCall) -> str:
+def _arguments(call: ToolCall, redactor: Redactor) -> str:
     texts = {
         name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
-        for name, value in call.arguments.items()
+        for name, value in redactor.value(call.arguments).items()
     }
-    return "\n".join(f"{name}: {text}" for name, text in texts.items())
+    return redactor.text(printable("\n".join(f"{name}: {text}" for name, text in texts.items())))
 
 
-def _safe(text: str, full: bool) -> str:
-    """Redacted as a whole before any cut, since a private key spans lines."""
-    lines = redact(printable(text)).strip("\n").expandtabs(4).split("\n")
+def _shortened(text: str, full: bool) -> str:
+    """Give it text that is already redacted: a cut could split a private key, which spans lines."""
+    lines = text.strip("\n").expandtabs(4).split("\n")
     if not full:
         if (hidden := len(lines) - 2 * _EDGE_LINES) > 1:
             lines[_EDGE_LINES:-_EDGE_LINES] = [f"… {hidden} lines (--full shows them)"]

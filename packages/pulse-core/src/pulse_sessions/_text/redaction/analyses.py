@@ -1,0 +1,65 @@
+"""Redacts analyses: new ones with the help of their session, and stored ones that older rules let through."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+import attrs
+
+from pulse_sessions._model.analysis import Analysis
+from pulse_sessions._model.session import Session
+from pulse_sessions._text.redaction.finder import REDACTION_VERSION, redact
+from pulse_sessions._text.redaction.sessions import Redactor
+
+CURRENT_MARK = f'"redaction": {REDACTION_VERSION}'
+"""The JSON text of an analysis has this if today's rules redacted it."""
+
+
+def redact_analysis(analysis: Analysis, session: Session) -> Analysis:
+    """The last step of every analysis: hides what only the session reveals. Each quote is already redacted alone."""
+    redactor = Redactor(session)
+    clean = redactor._repeats
+    signals = (
+        attrs.evolve(
+            signal,
+            label=clean(signal.label),
+            evidence=tuple(map(clean, signal.evidence)),
+            advice=clean(signal.advice),
+            subject=signal.subject and clean(signal.subject),
+        )
+        for signal in analysis.signals
+    )
+    return attrs.evolve(
+        analysis,
+        title=clean(analysis.title),
+        signals=tuple(signals),
+        details=redact_strings(analysis.details, redactor.text),
+        engine=attrs.evolve(analysis.engine, redaction=REDACTION_VERSION),
+    )
+
+
+def redact_stored(text: str) -> str:
+    """The JSON text of a stored analysis, redacted again if older rules made it."""
+    if CURRENT_MARK in text:
+        return text
+    analysis = json.loads(text)
+    redactor = Redactor()
+    redact_strings(analysis, redactor.text)  # A first pass, so that a value found in one quote is known in the others.
+    analysis = redact_strings(analysis, redactor.text)
+    analysis["engine"]["redaction"] = REDACTION_VERSION
+    return json.dumps(analysis)
+
+
+def redact_strings(value: Any, clean: Callable[[str], str] = redact) -> Any:
+    """One of Pulse's own JSON values with its text redacted. Ids and paths stay, since programs need them."""
+    if isinstance(value, str):
+        return clean(value)
+    if isinstance(value, dict):
+        return {key: item if _is_reference(key) else redact_strings(item, clean) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)(redact_strings(item, clean) for item in value) if type(value) in (list, tuple) else value
+    return value
+
+
+def _is_reference(key: object) -> bool:
+    return isinstance(key, str) and (key in ("id", "path", "project") or key.endswith("_id"))

@@ -1,0 +1,145 @@
+"""Finds credentials that are known by their place in an address, a header, a statement or a file format."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from pulse_sessions._text.redaction.assignments import Span
+from pulse_sessions._text.redaction.names import name_kind
+from pulse_sessions._text.redaction.values import is_distinctive, is_generated, is_ordinary, is_stand_in
+
+
+def _is_literal(value: str) -> bool:
+    return not is_stand_in(value) and not is_ordinary(value)
+
+
+class _Format(NamedTuple):
+    openings: tuple[str, ...]
+    """The pattern is compiled and searched for only if the text, in lower case, has one of these."""
+    pattern: str
+    """Its group `secret` is the credential. Every repeat is bounded or possessive, to keep time linear."""
+    accepts: Callable[[str], bool] = _is_literal
+
+
+_STRING = r"""(?P<mark>["'])(?P<secret>(?:(?!(?P=mark))[^\n]){3,500}+)(?P=mark)"""
+_FORMATS = (
+    # Addresses. Digits and a slash after the colon are a port and a path.
+    _Format(("://",), r"""://[^\s:/@"']{0,100}+:(?!\d{1,5}[/,"'?])(?P<secret>[^\s"'`]{1,200})@(?=[\w\[$<{])"""),
+    _Format(("://",), r"://(?P<secret>[\w.~-]{16,200}+)(?::[\w-]{0,20})?@", is_generated),
+    _Format(("@tcp(", "@unix("), r":(?P<secret>[^\s:]{1,200})@(?:tcp|unix)\("),
+    _Format(("@",), r"(?<![\w./:-])[\w.-]{1,60}+:(?P<secret>[^\s:/@\"']{6,100}+)@(?!sha\d)[\w.-]", is_distinctive),
+    _Format(
+        ("sqlplus", "oracle:", "expdp", "impdp", "rman ", "sqlldr"),
+        r"(?:(?:sqlplus|expdp|impdp|sqlldr|rman target) (?:-\w{1,9} ){0,3}(?:userid=)?[\"']?|oracle:\w{1,9}:)"
+        r"\w{1,60}+/(?P<secret>[^\s@]{3,100}+)",
+    ),
+    _Format(
+        ("hook",),
+        r"(?:://hooks?\.[\w.-]{1,60}+|/(?:web)?hooks?\w{0,3})/(?P<secret>[\w/@-]{16,400}+)",
+        lambda path: any(map(is_generated, path.split("/"))),
+    ),
+    _Format((":aa",), r"(?<!\d)\d{6,12}+:(?P<secret>AA[\w-]{30,}+)"),  # A Telegram bot.
+    # Headers.
+    _Format(
+        ("authorization",),
+        r"(?i)authorization[\"']?[:=,] ?[\"']?[a-z][\w-]{1,30}+ (?P<secret>[\w.~+/=:-]{8,}+)",
+        is_distinctive,
+    ),
+    # Statements and calls.
+    _Format(("identified",), rf"(?i)identified (?:with \w{{1,40}} )?(?:by|as) (?:password )?{_STRING}"),
+    _Format(("identified by",), r"(?i)identified by (?P<secret>[^\s;\"']{6,100}+)", is_distinctive),
+    _Format(("password for",), rf"(?i)set password for \S{{1,100}}+ ?= ?(?:password\()?{_STRING}"),
+    _Format(
+        ("auth", "login", "credential", "btoa"),
+        r"(?:[Aa]uth\w{0,20}|[Ll]ogin|[Cc]redentials?)(?: ?[=:] ?)?[(\[] ?"
+        rf"""(?:"[^"\n]{{0,100}}+"|'[^'\n]{{0,100}}+'|\w{{1,40}}+), ?{_STRING}""",
+        is_distinctive,
+    ),
+    _Format(("connect",), rf"connect(?:ion)?\((?:[\"'][^\"'\n]{{0,200}}+[\"'], ?){{2}}{_STRING}", is_distinctive),
+    _Format(("getconnection",), rf"getConnection\([^,\n]{{1,200}}+,[^,\n]{{1,60}}+, ?{_STRING}"),
+    _Format(("auth ",), r"\bAUTH (?:[a-z]{1,40} |PLAIN )?(?P<secret>[^\s\"']{6,200}+)", is_distinctive),
+    _Format(("acl setuser",), r"(?i)acl setuser [^\n>]{1,100}+>(?P<secret>[^\s\"']{3,200}+)"),
+    _Format(("send ",), r"(?i)assword:?[^\n]{0,9}?[\s;{]{1,20}send (?:-- )?[\"'](?P<secret>[^\s\"'\\]{3,200}+)"),
+    _Format(("base64",), r"echo (?:-n )?[\"']?[\w.@-]{1,60}+:(?P<secret>[^\s\"']{3,200}+)[\"']? ?\| ?base64"),
+    # Sentences that give a user and a password together.
+    _Format(
+        ("login", "log in", "sign in", "cred", "account", "user"),
+        r"(?i)\b(?:log ?in|sign in|creds|credentials?|account|user(?:name)?/pass(?:word)?)(?: [a-z]{1,12}){0,4}:? "
+        r"`?[\w.@+-]{2,60}+`?(?: / |:|/(?=[^\s/]{0,60}[A-Z!]))`?(?P<secret>[^\s/`\"',]{6,100}+)(?!/)",
+        is_distinctive,
+    ),
+    _Format(
+        ("as the pass", "as my pass", "as pass", "for the pass", "is the pass", "is my pass"),
+        r"(?<!\S)[`\"']?(?P<secret>[^\s`\"']{6,100}+)[`\"']? (?:as|for|is) (?:the |my )?pass(?:word|phrase)",
+        is_distinctive,
+    ),
+    # Files.
+    _Format(("password",), r"\b(?:machine|login) \S{1,100}+\s{1,20}password (?P<secret>\S{3,200}+)"),  # .netrc
+    _Format(
+        (":543", ":643", ":*:"),  # .pgpass
+        r"(?<![\w.*-])[\w.*-]{1,200}+:(?:\d{4,5}|\*):[\w*-]{1,63}+:[\w.*-]{1,63}+:(?P<secret>[^\s\"']{3,200}+)",
+    ),
+    _Format(  # A password hash, from which a weak password can be recovered.
+        ("$1$", "$2a$", "$2b$", "$2y$", "$5$", "$6$", "$y$", "$apr1$", "$argon2"),
+        r"\$(?:[156y]|2[aby]|apr1|argon2\w{1,2})\$(?P<secret>[\w./$=,+]{20,}+)",
+    ),
+    _Format(("secret ", "password "), r"(?:secret|password) [05789] (?P<secret>\S{6,200}+)", is_distinctive),  # Cisco
+    _Format(("snmp-server",), r"snmp-server community (?P<secret>\S{3,200}+)"),
+    _Format((": psk ",), rf": PSK {_STRING}"),
+    _Format(("private-lines",), r"Private-Lines: \d{1,3}\s(?P<secret>(?:\s?[A-Za-z0-9+/=]{16,}+)++)"),  # PuTTY
+    _Format(('"kty"',), r'"(?:d|p|q|dp|dq|qi|k)": ?"(?P<secret>[\w-]{16,}+)'),  # A JSON Web Key.
+    _Format(("ls0tls1crudjti",), r"(?P<secret>LS0tLS1CRUdJTi[A-Za-z0-9+/=]{40,}+)"),  # PEM, encoded once more.
+)
+
+
+def placed_values(text: str, lowered: str) -> Iterator[Span]:
+    """The place of each credential that one of the known formats holds."""
+    for openings, pattern, accepts in _FORMATS:
+        for opening in openings:
+            if opening in lowered:
+                yield from (match.span("secret") for match in re.finditer(pattern, text) if accepts(match["secret"]))
+                break
+    if "cookie" in lowered or " -b " in text:
+        yield from _cookies(text)
+    if "kind: secret" in lowered:
+        yield from _kubernetes_secrets(text)
+    if "pass" in lowered or "secret" in lowered or "token" in lowered:
+        yield from _table_columns(text)
+
+
+def _cookies(text: str) -> Iterator[Span]:
+    for header in re.finditer(r"(?i)(?:cookies?[\"']?[:= ]| -b) ?[\"']?([^\n\"']{1,4000}+)", text):
+        for pair in re.finditer(r"(?:^|; ?)([\w.-]{1,80}+)=([^\s;]++)", header[1]):
+            if pair[1].lower() not in ("domain", "path", "expires") and len(pair[2]) >= 8 and is_distinctive(pair[2]):
+                yield header.start(1) + pair.start(2), header.start(1) + pair.end(2)
+
+
+def _kubernetes_secrets(text: str) -> Iterator[Span]:
+    """Every value under `data` of a Secret, whatever its key."""
+    for block in re.finditer(r"(?m)^(?:data|stringData):\r?\n((?:  [^\n]*+\n?)++)", text):
+        for entry in re.finditer(r"(?m)^ ++[\w.-]++: [\"']?([^\s\"']{4,}+)", block[1]):
+            if _is_literal(entry[1]):
+                yield block.start(1) + entry.start(1), block.start(1) + entry.end(1)
+
+
+def _table_columns(text: str) -> Iterator[Span]:
+    """The cells under a heading such as `password`, in CSV or in a table that a database client prints."""
+    column, width, separator, position = None, 0, "", 0
+    for line in text.split("\n") if "\n" in text else ():
+        if column is not None and line.count(separator) == width:
+            cells = line.split(separator)
+            if is_distinctive(value := cells[column].strip(' "`\r')) and " " not in value:
+                start = position + sum(len(cell) + 1 for cell in cells[:column]) + cells[column].find(value)
+                yield start, start + len(value)
+        elif line.strip("+-=| \r"):
+            column = None
+            if (
+                len(line) < 300
+                and re.search("(?i)pass|secret|token", line)
+                and (separator := "|" if "|" in line else "," if "," in line else "")
+            ):
+                names = [cell.rstrip(' "\r').rpartition('"')[2].strip() for cell in line.split(separator)]
+                if all(name.replace(" ", "").isidentifier() for name in names if name) and sum(map(bool, names)) > 1:
+                    kinds = (at for at, name in enumerate(names) if name_kind(name) in ("password", "token"))
+                    column, width = next(kinds, None), len(names) - 1
+        position += len(line) + 1

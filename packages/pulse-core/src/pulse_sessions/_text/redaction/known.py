@@ -1,0 +1,72 @@
+"""Remembers the credentials of one session, so that they are hidden where nothing else gives them away."""
+
+import re
+from collections import defaultdict
+
+from pulse_sessions._text.redaction.values import is_distinctive, is_random
+from pulse_sessions._text.secrets import Secret
+
+_SHORTEST = 6
+_LONGEST = 400
+_RUN = r"[A-Za-z0-9]++"
+# A word with a digit or a capital inside it, one beside a symbol that passwords use, or the third of joined words.
+_TELLING = (
+    r"(?<![A-Za-z0-9])(?:(?=[A-Za-z0-9]{4})(?=[A-Za-z]*+\d|[A-Z]*+[a-z]++[A-Z])[A-Za-z0-9]++"
+    r"|[A-Za-z0-9]{3,}+(?=[!@#$%^&*]\w)|[a-z]{12,}+|(?<![/.-])[a-z]{3,}+(?:-[a-z]{3,}+){2,}+(?![/.]\w))"
+)
+_PERSONAL_KINDS = ("email", "hex_secret")
+# With more known values than this under one word, text that is made to be slow would be.
+_MOST_PER_WORD = 8
+
+
+def telling_words(text: str) -> list[str]:
+    """The words of a text that could be part of a credential. Ordinary words and identifiers are not among them."""
+    words = re.findall(_TELLING, re.sub(r"\[REDACTED:[\w#]{1,50}\]", " ", text))
+    return [word for word in words if _is_telling(word)]
+
+
+def _is_telling(word: str) -> bool:
+    if word.isdigit():
+        return len(word) >= 8
+    return not word.isalpha() or len(word) < 8 or is_random(word) or len(word) >= 16
+
+
+class KnownValues:
+    """A set of credentials that can be searched for in time that does not grow with their number."""
+
+    def __init__(self) -> None:
+        # Under the longest run of letters and digits in each value: the value, where that run starts, and its kind.
+        self._by_run: dict[str, dict[str, tuple[int, str]]] = defaultdict(dict)
+
+    def add(self, value: str, kind: str) -> None:
+        """Remembers a value, unless it is an ordinary word: hiding `postgres` everywhere would ruin the text."""
+        if kind in _PERSONAL_KINDS or not _SHORTEST <= len(value) <= _LONGEST:
+            return
+        is_phrase = len(value) >= 16 and "/" not in value
+        if is_distinctive(value) or is_phrase or (value.isdigit() and len(value) >= 8):
+            self._remember(value, kind)
+
+    def add_part(self, part: str, value: str, kind: str) -> None:
+        """Remembers a part of a value, such as what is left of it after a cut."""
+        if len(part) >= _SHORTEST and is_random(part) and kind not in _PERSONAL_KINDS and part != value:
+            self._remember(part, kind)
+
+    def find(self, text: str) -> list[Secret]:
+        """Each place where the text has a known value."""
+        if not self._by_run:
+            return []
+        # A value may be joined to a flag or follow an escape, as in `-pVALUE` and `\nVALUE`.
+        runs = set(re.findall(_RUN, text))
+        present = {run for run in runs if run in self._by_run or run[1:] in self._by_run}
+        found = []
+        for match in re.finditer(_RUN, text) if present else ():
+            for skipped in (0, 1) if match[0] in present else ():
+                for value, (offset, kind) in self._by_run.get(match[0][skipped:], {}).items():
+                    if (start := match.start() + skipped - offset) >= 0 and text.startswith(value, start):
+                        found.append(Secret(kind, start, start + len(value)))
+        return found
+
+    def _remember(self, value: str, kind: str) -> None:
+        run = max(re.finditer(_RUN, value), key=lambda match: len(match[0]), default=None)
+        if run and len(self._by_run[run[0]]) < _MOST_PER_WORD:
+            self._by_run[run[0]].setdefault(value, (run.start(), kind))
