@@ -10,13 +10,15 @@ from typing import TYPE_CHECKING
 import click
 
 from pulse_sessions._text.quoting import printable
+from pulse_sessions._text.redaction.analyses import redact_strings
 
 if TYPE_CHECKING:
     from rich.console import Console
 
 
 def print_json(value: object) -> None:
-    click.echo(json.dumps(value, indent=2))
+    """Prints a result as JSON. Its text is redacted, apart from ids and paths."""
+    click.echo(json.dumps(redact_strings(value), indent=2))
 
 
 def print_prompt(messages: Iterable[Mapping[str, str]]) -> None:

@@ -10,6 +10,7 @@ from pulse_sessions._scan.filters import Summary
 from pulse_sessions._scan.work import FileResult
 from pulse_sessions._store.database import transaction
 from pulse_sessions._text.quoting import printable
+from pulse_sessions._text.redaction.analyses import CURRENT_MARK, redact_stored
 
 
 class Index:
@@ -17,12 +18,16 @@ class Index:
         self._connection = connection
         # A power cut can then lose the last batches, which are simply read again, but cannot damage the file.
         connection.execute("PRAGMA synchronous = NORMAL")
+        # A replaced row may hold a secret that older rules let through, so its bytes are overwritten.
+        connection.execute("PRAGMA secure_delete = ON")
+        self._is_redacted = False
 
     def stamps(self) -> dict[str, str]:
         return {path: stamp for path, stamp in self._connection.execute("SELECT path, stamp FROM files")}  # noqa: C416
 
     def save(self, results: Iterable[FileResult], stamps: Mapping[str, str]) -> None:
         """A session that has left its file keeps its row, since a harness may have deleted it."""
+        self._redact_old_rows()
         with transaction(self._connection):
             for file in results:
                 stamp = stamps[file.path] + " unsettled" * (not file.settled)
@@ -36,6 +41,23 @@ class Index:
                         for s in file.sessions
                     ],
                 )
+
+    def _redact_old_rows(self) -> None:
+        """Redacts again what older rules stored. A row whose transcript is gone would otherwise stay as it is."""
+        if self._is_redacted:
+            return
+        self._is_redacted, changed = True, False
+        with transaction(self._connection):
+            for table in ("sessions", "opened"):
+                query = f"SELECT id FROM {table} WHERE NOT instr(analysis, ?)"
+                for (row,) in self._connection.execute(query, (CURRENT_MARK,)).fetchall():
+                    (old,) = self._connection.execute(f"SELECT analysis FROM {table} WHERE id = ?", (row,)).fetchone()
+                    self._connection.execute(f"UPDATE {table} SET analysis = ? WHERE id = ?", (redact_stored(old), row))
+                    changed = True
+        if changed:
+            # Pages that were freed earlier still hold old text. If another process has the file open, they stay.
+            with contextlib.suppress(sqlite3.OperationalError):
+                self._connection.execute("VACUUM")
 
     def freeze(self) -> None:
         """From here on, reads see one state of the index, whatever another scan writes."""
@@ -72,8 +94,7 @@ class Index:
         return keys, counts
 
     def analysis(self, row: int) -> str:
-        text: str = self._row("analysis", row)[0]
-        return text
+        return redact_stored(self._row("analysis", row)[0])
 
     def _row(self, columns: str, row: int) -> sqlite3.Row:
         found: sqlite3.Row = self._connection.execute(f"SELECT {columns} FROM sessions WHERE id = ?", (row,)).fetchone()

@@ -18,6 +18,7 @@ from pulse_sessions._scan.copies import event_ledger
 from pulse_sessions._scan.filters import summarise
 from pulse_sessions._settings import Settings
 from pulse_sessions._text.quoting import quote
+from pulse_sessions._text.redaction.finder import REDACTION_VERSION
 
 Verdict = Literal["read", "unusable", "foreign"]
 
@@ -88,7 +89,7 @@ def _key(engine: Engine, format: str | None) -> str:
     ]
     code = [part for each in registry.loaders.values() for part in (each.sniff, each.load)]
     sources = hash_sources(["pulse_sessions._scan", *map(package_of, code)])
-    parts = (engine.fingerprint, versions, sources, format)
+    parts = (REDACTION_VERSION, engine.fingerprint, versions, sources, format)
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
 
 

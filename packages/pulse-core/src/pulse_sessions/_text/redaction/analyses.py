@@ -13,6 +13,10 @@ from pulse_sessions._text.redaction.sessions import Redactor
 
 CURRENT_MARK = f'"redaction": {REDACTION_VERSION}'
 """The JSON text of an analysis has this if today's rules redacted it."""
+_NOT_COPIED_TEXT = frozenset(
+    {"session_id", "parent_id", "path", "project", "harness", "model", "provider", "harness_version", "prompt_hash"}
+    | {"title", "task_type", "status", "colour"}
+)
 
 
 def redact_analysis(analysis: Analysis, session: Session) -> Analysis:
@@ -29,8 +33,15 @@ def redact_analysis(analysis: Analysis, session: Session) -> Analysis:
         )
         for signal in analysis.signals
     )
+    # The other text fields come straight from the loader. They are found by type, so that a new one is not forgotten.
+    copied = {
+        field.name: redactor.text(value)
+        for field in attrs.fields(Analysis)
+        if field.name not in _NOT_COPIED_TEXT and isinstance(value := getattr(analysis, field.name), str)
+    }
     return attrs.evolve(
         analysis,
+        **copied,  # type: ignore[arg-type]
         title=clean(analysis.title),
         signals=tuple(signals),
         details=redact_strings(analysis.details, redactor.text),
@@ -42,12 +53,14 @@ def redact_stored(text: str) -> str:
     """The JSON text of a stored analysis, redacted again if older rules made it."""
     if CURRENT_MARK in text:
         return text
-    analysis = json.loads(text)
+    try:
+        analysis = json.loads(text)
+        analysis["engine"]["redaction"] = REDACTION_VERSION
+    except (ValueError, TypeError, LookupError):  # A damaged row is for its reader to report.
+        return text
     redactor = Redactor()
     redact_strings(analysis, redactor.text)  # A first pass, so that a value found in one quote is known in the others.
-    analysis = redact_strings(analysis, redactor.text)
-    analysis["engine"]["redaction"] = REDACTION_VERSION
-    return json.dumps(analysis)
+    return json.dumps(redact_strings(analysis, redactor.text))
 
 
 def redact_strings(value: Any, clean: Callable[[str], str] = redact) -> Any:

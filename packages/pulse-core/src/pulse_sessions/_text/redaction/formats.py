@@ -38,7 +38,7 @@ _FORMATS = (
         r"(?:://hooks?\.[\w.-]{1,60}+|/(?:web)?hooks?\w{0,3})/(?P<secret>[\w/@-]{16,400}+)",
         lambda path: any(map(is_generated, path.split("/"))),
     ),
-    _Format((":aa",), r"(?<!\d)\d{6,12}+:(?P<secret>AA[\w-]{30,}+)"),  # A Telegram bot.
+    _Format((":aa",), r"(?<!\d)(?P<secret>\d{6,12}+:AA[\w-]{30,}+)"),  # A Telegram bot.
     # Headers.
     _Format(
         ("authorization",),
