@@ -141,3 +141,9 @@ def test_any_command_line_comes_back_whole(line, is_ascii):
 @given(st.lists(st.sampled_from(["tools.a(", "const ", "x", "=", "{", "}", "[", ")", ",", ":", '"', "`", "\\", "/*"])))
 def test_any_script_is_at_least_one_call(pieces):
     assert steps(script("".join(pieces)), printed("x"))
+
+
+def test_what_is_not_understood_is_reported_and_not_guessed():
+    unknown = item("custom_tool_call_output", call_id="s", output="Cell done")
+    with pytest.warns(UserWarning, match="could not be read.*unknown type hologram_call"):
+        assert steps(script(RUN), unknown, item("hologram_call")) == [("exec", "ok")]

@@ -11,6 +11,7 @@ PROFILE_CHOICE = "active_profile"
 
 
 def hermes_home() -> Path:
+    """The folder of the Hermes profile in use."""
     if chosen := os.environ.get("HERMES_HOME", "").strip():
         return Path(chosen).expanduser().absolute()
     if sys.platform == "win32":
@@ -19,6 +20,7 @@ def hermes_home() -> Path:
 
 
 def state_path() -> Path:
+    """That profile's database of sessions."""
     return hermes_home() / "state.db"
 
 

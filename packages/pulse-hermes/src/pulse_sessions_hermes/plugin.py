@@ -7,6 +7,7 @@ _PACKAGE = "pulse_sessions_hermes"
 
 @hookimpl
 def pulse_loaders() -> list[Loader]:
+    """The loader of `state.db`."""
     detect = f"{_PACKAGE}.state.detect"
     return [
         Loader(
@@ -22,6 +23,7 @@ def pulse_loaders() -> list[Loader]:
 
 @hookimpl
 def pulse_sinks() -> list[Sink]:
+    """The sink that writes analyses into `state.db`."""
     return [
         Sink(name="hermes", write=f"{_PACKAGE}.results:write", help="The pulse_results table of Hermes's state.db.")
     ]
@@ -29,6 +31,7 @@ def pulse_sinks() -> list[Sink]:
 
 @hookimpl
 def pulse_commands() -> list[Command]:
+    """`pulse hermes`."""
     return [
         Command(
             name="hermes",

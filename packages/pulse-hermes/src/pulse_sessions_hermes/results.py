@@ -64,6 +64,7 @@ def write(analyses: Iterable[Analysis], destination: str | None) -> None:
 
 
 def save(path: Path, analysis: Analysis, run_mode: str) -> None:
+    """Writes or replaces one session's row."""
     _upsert(path, [_row(analysis) | {"run_mode": run_mode}])
 
 

@@ -28,6 +28,8 @@ def test_a_revert_drops_turns_but_not_their_tokens(read, export):
     [
         ("bash", {"status": "completed", "metadata": {"exitCode": 3}}, "failed"),
         ("bash", {"status": "completed", "output": "Error: none", "metadata": {"exit": 0}}, "ok"),
+        ("bash", {"status": "completed", "metadata": {"exit": 1.0}}, "failed"),
+        ("bash", {"status": "completed", "metadata": {"exit": "-9"}}, "failed"),
         ("invalid", {"status": "completed"}, "failed"),
         ("edit", {"status": "error", "error": "Error: The user rejected permission to use this tool"}, "refused"),
         ("edit", {"status": "error", "error": "Tool execution aborted"}, "refused"),

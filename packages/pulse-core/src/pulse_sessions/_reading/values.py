@@ -15,7 +15,7 @@ def as_text(content: object) -> str:
     if type(content) is str:
         return content
     if isinstance(content, list):
-        return "\n".join(text for block in content if (text := _block_text(block)))
+        return _block_text(content[0]) if len(content) == 1 else "\n".join(filter(None, map(_block_text, content)))
     if isinstance(content, dict):
         return _block_text(content) or json.dumps(content, ensure_ascii=False)
     return "" if content is None else str(content)
@@ -46,7 +46,7 @@ def as_count(value: object) -> int:
 def as_time(value: object) -> float | None:
     """Seconds since the epoch, from ISO 8601 (UTC unless it says otherwise) or an epoch time in s, ms, µs or ns."""
     try:
-        if type(value) is str and not value.replace(".", "", 1).isdigit():
+        if type(value) is str and (value[-1:] == "Z" or not value.replace(".", "", 1).isdigit()):
             moment = datetime.fromisoformat(value)
             seconds = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
             # The first and last dates stand for "not set", as in Go and .NET.

@@ -13,6 +13,7 @@ from pulse_sessions_hermes.state.rows import Row, State
 
 
 def alert(request: Mapping[str, Any]) -> dict[str, Any]:
+    """The live warning for the session and the moment that the plugin names."""
     source, session_id = Source(state_path()), request["session_id"]
     reply = request.get("reply")
     with source.database() as connection:

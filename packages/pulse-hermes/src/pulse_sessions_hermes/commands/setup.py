@@ -23,6 +23,7 @@ HERMES_TIMEOUT_S = 120
 
 
 def install(*, nudge: bool, enable: bool) -> None:
+    """Copies the plugin into Hermes's home folder, and enables it if `enable` is set."""
     folder = _plugin_folder()
     if _is_ours(folder):
         _refuse_newer(folder / CONFIG_NAME)
@@ -46,6 +47,7 @@ def install(*, nudge: bool, enable: bool) -> None:
 
 
 def uninstall(*, keep_weights: bool) -> None:
+    """Removes the plugin, and resets the learned weights unless `keep_weights` is set."""
     folder = _plugin_folder()
     if not _is_ours(folder):
         click.echo(f"Pulse's plugin is not in {folder}, so nothing was changed.")

@@ -16,6 +16,7 @@ COMMAND_TIMEOUT_S = 600
 
 
 def register(ctx: Any) -> None:
+    """Hermes calls this when it loads the plugin."""
     bridge = Bridge(Path(__file__).parent)
     ctx.register_command(
         "pulse",
@@ -27,6 +28,8 @@ def register(ctx: Any) -> None:
 
 
 class SlashCommand:
+    """`/pulse`, inside Hermes's process."""
+
     def __init__(self, bridge: Bridge, ctx: Any) -> None:
         self._bridge = bridge
         self._ctx = ctx
@@ -34,6 +37,7 @@ class SlashCommand:
         """By the session that it was asked from: after `/new`, a rating is not meant for the old one."""
 
     def handle(self, arguments: str = "") -> str | Coroutine[Any, Any, str]:
+        """The reply's text, or a coroutine for it when called from an event loop."""
         try:
             asyncio.get_running_loop()
         except RuntimeError:

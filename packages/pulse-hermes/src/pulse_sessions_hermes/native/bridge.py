@@ -24,6 +24,8 @@ def terminal_of(ctx: Any) -> object:
 
 
 class Bridge:
+    """Runs Pulse in a process of its own, so that Hermes needs none of its dependencies."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 

@@ -22,6 +22,8 @@ _CHATS = frozenset(
 
 
 class Watch:
+    """The Hermes hooks that ask Pulse for live warnings."""
+
     def __init__(self, bridge: Bridge, ctx: Any) -> None:
         self._bridge = bridge
         self._ctx = ctx
@@ -31,6 +33,7 @@ class Watch:
         self._resting_until = 0.0
 
     def register(self) -> None:
+        """Adds the hooks to Hermes."""
         hooks: dict[str, Callable[..., Any]] = {
             "pre_llm_call": self._before_turn,
             "transform_tool_result": self._after_tool,

@@ -10,8 +10,10 @@ _TABLES = (rb"CREATE TABLE \W?sessions\b", rb"CREATE TABLE \W?messages\b[^;]{0,2
 
 
 def sniff(head: bytes) -> bool:
+    """Whether it is a SQLite database with Hermes's tables."""
     return head.startswith(b"SQLite format 3\x00") and all(re.search(table, head) for table in _TABLES)
 
 
 def discover() -> list[Path]:
+    """The database of the profile in use."""
     return [state_path()]

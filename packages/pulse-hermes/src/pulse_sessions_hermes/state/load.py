@@ -96,7 +96,7 @@ def _usage(
     own, side_jobs = [part for part in by_model if not part.get("task")], [p for p in by_model if p.get("task")]
     totals = [as_count(record.get(name)) for name in _TOKENS]
     started_at = as_time(record.get("started_at"))
-    # The table by model is younger than some sessions, so it is used only where it accounts for everything.
+    # Older sessions are missing from the table by model, so it is used only if it adds up to the session's totals.
     is_complete = totals == [sum(as_count(part.get(name)) for part in own) for name in _TOKENS]
     for number, part in enumerate([*(own if is_complete else [record]), *side_jobs]):
         if any(tokens := [as_count(part.get(name)) for name in _TOKENS]):

@@ -31,6 +31,7 @@ _DENIED_BY_USER = re.compile(r"User denied|denied by user")
 def to_messages(
     rows: Iterable[Row], session_id: str, *, is_delegated: bool, skip: Callable[[str], None]
 ) -> Iterator[Message]:
+    """The messages of a session's rows. In a delegated session, the prompts came from another agent."""
     unanswered: dict[str, ToolCall] = {}
     last_prompt = None
     for row in rows:

@@ -73,6 +73,7 @@ class State:
         return [dict(row) for row in rows]
 
     def rows(self, session_id: str) -> list[Row]:
+        """All of a session's rows in order, copies and undone ones included."""
         query = f"SELECT {self._selection} FROM messages WHERE session_id = ? ORDER BY id"
         return [row for record in self._connection.execute(query, (session_id,)) for row in self._rows(record)]
 

@@ -7,6 +7,7 @@ _OTHER_MARKS = ((b"steps", b"step_id"), (b"steps", b"source"), (b"agent", b"name
 
 
 def sniff(head: bytes) -> bool:
+    """Whether the file declares an ATIF version, or has an agent and steps."""
     if b'"ATIF-' not in head and b'"step_id"' not in head:
         return False
     missing: set[tuple[bytes, ...]] = set(_OTHER_MARKS)

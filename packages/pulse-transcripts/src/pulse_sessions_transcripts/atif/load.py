@@ -19,6 +19,7 @@ from pulse_sessions_transcripts.common.documents import documents
 
 
 def load(source: Source) -> Iterator[Session]:
+    """Each trajectory in the file, and the sub-agents embedded in it."""
     for document in documents(source):
         if not isinstance(document.get("steps"), list):
             raise PulseError("an ATIF trajectory needs a list of steps")

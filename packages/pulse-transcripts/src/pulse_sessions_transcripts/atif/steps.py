@@ -21,6 +21,7 @@ _COMMAND_MARKS = (("<keystrokes", "</keystrokes>", ">"), ("```bash", "```", "\n"
 
 
 def step_messages(step: Record, position: int, skip: Callable[[str], None]) -> Iterator[Message]:
+    """The step's message and any tool results. `position` makes up ids for calls that have none."""
     origin, text, timestamp = step.get("source"), as_text(step.get("message")), as_time(step.get("timestamp"))
     extra = as_mapping(step.get("extra"))
     if origin == "agent":

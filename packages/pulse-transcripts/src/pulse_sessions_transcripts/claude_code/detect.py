@@ -12,12 +12,14 @@ _OPENING = (
 
 
 def sniff(head: bytes) -> bool:
+    """Whether the file opens with one of Claude Code's own records, or has a record with a `parentUuid`."""
     if re.match(_OPENING, head):
         return True
     return b'"parentUuid"' in head and any(path == (b"parentUuid",) for path, _ in keys(head))
 
 
 def discover() -> list[Path]:
+    """The `projects` folder of each configuration folder."""
     configured = [
         Path(part.strip()).expanduser() for part in os.environ.get("CLAUDE_CONFIG_DIR", "").split(",") if part
     ]

@@ -54,7 +54,7 @@ def load(source: Source) -> Iterator[Session]:
 
 
 def _bookkeeping(record: dict[str, Any], kind: str | None, main: Thread, source: Source) -> None:
-    """Every release adds kinds of bookkeeping, so only an unknown record that is part of the conversation is news."""
+    """Reports an unknown record only if it is part of the conversation: every release adds kinds of bookkeeping."""
     if kind == "cost-state":
         main.note_cost(record)
     elif kind == "queue-operation":

@@ -60,7 +60,7 @@ class Thread:
         self._calls: dict[str | None, ToolCall] = {}
         self._parents: dict[str, str | None] = {}
         self._prompts: list[str] = []
-        self._spoken: set[str] = set()
+        self._message_ids: set[str] = set()
         self._queue = PromptQueue()
         self._only_in_queue: dict[str, int] = {}
         self._only_attached: set[str] = set()
@@ -71,7 +71,7 @@ class Thread:
         self._branch: str | None = None
         self._headless = is_subagent
         self._cost: float | None = None
-        self._replies_paid_for = 0
+        self._replies_in_cost = 0
 
     def add(self, record: Record, kind: str, uuid: str | None) -> None:
         """Adds a record of the conversation. Any other kind only links its neighbours."""
@@ -93,7 +93,7 @@ class Thread:
         """Keeps Claude Code's own total, from a `cost-state` record."""
         cost = record.get("totalCostUSD")
         if isinstance(cost, int | float) and 0 < cost < math.inf:
-            self._cost, self._replies_paid_for = float(cost), len(self._replies)
+            self._cost, self._replies_in_cost = float(cost), len(self._replies)
 
     def note_queue(self, record: Record) -> None:
         """Some versions record a prompt typed mid-turn only as it passes through the queue."""
@@ -107,7 +107,7 @@ class Thread:
 
     def session(self, session_id: str, parent_id: str | None = None) -> Session | None:
         """The live branch as a session, or None if it has no messages."""
-        dead = abandoned(self._parents, self._prompts, self._spoken)
+        dead = abandoned(self._parents, self._prompts, self._message_ids)
         live = (
             entry for at, (uuid, entry) in enumerate(self._entries) if uuid not in dead and at not in self._superseded
         )
@@ -119,7 +119,7 @@ class Thread:
         models = Counter(reply.model for reply in self._replies.values())
         skills = (as_name(call.arguments.get("skill")) for call in self._calls.values() if call.kind == "skill")
         # The total is written as the program exits, so it is stale once a later reply exists.
-        cost = self._cost if self._replies_paid_for == len(self._replies) else None
+        cost = self._cost if self._replies_in_cost == len(self._replies) else None
         return Session(
             id=session_id,
             harness="claude-code",
@@ -155,7 +155,7 @@ class Thread:
             self._entries.append((uuid, reply))
             self.session_id = as_name(record.get("sessionId")) or self.session_id
         if uuid:
-            self._spoken.add(uuid)
+            self._message_ids.add(uuid)
         usage = as_mapping(body.get("usage"))
         if usage and (output_tokens := as_count(usage.get("output_tokens"))) >= reply.output_tokens:
             reply.usage, reply.output_tokens = usage, output_tokens
@@ -182,10 +182,10 @@ class Thread:
         text = as_text(content)
         if not results:
             if content:
-                self._words(record, uuid, text)
+                self._user_text(record, uuid, text)
             return
         if uuid:
-            self._spoken.add(uuid)
+            self._message_ids.add(uuid)
         beside = user_message(text, id=uuid, timestamp=timestamp) if text else None
         if beside and beside.role == "user":
             if beside.text == _TOOL_SEARCH_NOTE or self._is_subagent or not _is_from_person(record):
@@ -201,7 +201,7 @@ class Thread:
             text = full_output(text, self._transcript)
         return tool_result(call, text, failed=bool(block.get("is_error")), timestamp=timestamp)
 
-    def _words(self, record: Record, uuid: str | None, text: str) -> None:
+    def _user_text(self, record: Record, uuid: str | None, text: str) -> None:
         self.session_id = as_name(record.get("sessionId")) or self.session_id
         self._project = self._project or as_name(record.get("cwd"))
         self._supersede_queued(text)
@@ -215,7 +215,7 @@ class Thread:
             message = attrs.evolve(message, role="system")
         elif uuid and (message.role == "user" or text.startswith("<command-message>")):
             self._prompts.append(uuid)
-            self._spoken.add(uuid)
+            self._message_ids.add(uuid)
             origin = str(record.get("entrypoint") or record.get("promptSource"))
             self._headless = self._headless or origin.startswith("sdk")
             self._only_in_queue.clear()

@@ -11,7 +11,7 @@ from pulse_sessions_transcripts.common.building import Record, as_records
 def usages(tokens: Record, model: str, reply_id: str | None, timestamp: float | None) -> Iterator[Usage]:
     """The response's own usage, then that of each advisor model it consulted, which the top-level counts leave out."""
     yield _usage(tokens, model, reply_id, timestamp)
-    for number, step in enumerate(as_records(tokens.get("iterations"))):
+    for number, step in enumerate(as_records(tokens["iterations"]) if "iterations" in tokens else ()):
         if step.get("type") == "advisor_message":
             step_id = reply_id and f"{reply_id}/{number}"
             yield _usage(step, as_name(step.get("model")) or model, step_id, timestamp)
@@ -19,7 +19,7 @@ def usages(tokens: Record, model: str, reply_id: str | None, timestamp: float | 
 
 def _usage(tokens: Record, model: str, usage_id: str | None, timestamp: float | None) -> Usage:
     written = as_count(tokens.get("cache_creation_input_tokens"))
-    for_an_hour = as_count(as_mapping(tokens.get("cache_creation")).get("ephemeral_1h_input_tokens"))
+    for_an_hour = written and as_count(as_mapping(tokens.get("cache_creation")).get("ephemeral_1h_input_tokens"))
     tier = "fast" if tokens.get("speed") == "fast" else as_name(tokens.get("service_tier"))
     return Usage(
         model,

@@ -6,7 +6,7 @@ are then read from the script's text, and their output from what the script prin
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import attrs
 from pulse_sessions import Message, ToolCall
@@ -14,13 +14,14 @@ from pulse_sessions.loading import as_mapping, as_name, as_text, parse_json, too
 
 from pulse_sessions_transcripts.codex.items import finished_call, verdict
 from pulse_sessions_transcripts.codex.javascript import Invocation, invocations
-from pulse_sessions_transcripts.common.building import Record
+from pulse_sessions_transcripts.common.building import Record, as_exit_code
 
 STILL_RUNNING = "Process running with session ID"
 _HEADER = re.compile(
     r"Script (completed|failed|terminated|running with cell ID (\S+))\n(?:Wall time.*\n)?(?:Output:\n)?"
 )
 _PRINTED_EXIT_CODE = re.compile(r"\bexit(?:[_ ]?code)?[=:] ?(-?\d{1,10})\b", re.IGNORECASE)
+_ABORTED = "aborted by user"
 _ERROR_MARK = "Script error:\n"
 _MAX_OPEN_SCRIPTS = 16
 
@@ -57,13 +58,15 @@ class Script:
         """The calls that no event reported, with their results. `status` is from the header of the script's output."""
         self._has_ended = True
         calls, text = self._readable_calls(), "\n".join(self.printed)
-        if status == "failed" or (status is None and text.startswith("aborted by user")):
+        if status == "failed" or (status is None and text.startswith(_ABORTED)):
             yield self._failure(calls, text.rpartition(_ERROR_MARK)[2], timestamp)
             return
+        if status is None:  # An unknown kind of output, which may well say that the script never ran.
+            calls = {}
         outputs = self._outputs()
         if not self._calls and (not calls or outputs is None):
             call = self._add(0, self._as_one_call())
-            yield call, tool_result(call, text, failed=False, timestamp=timestamp)
+            yield call, tool_result(call, text, failed=False if status else None, timestamp=timestamp)
             return
         for place, call in calls.items():
             yield self._add(place, call), self._printed_result(call, outputs[place] if outputs else "", timestamp)
@@ -92,13 +95,12 @@ class Script:
             return tool_result(call, text, timestamp=timestamp)
         code = None
         if "wall_time_seconds" in (returned := as_mapping(_json(text))):
-            text, code = as_text(returned.get("output")), returned.get("exit_code")
+            text, code = as_text(returned.get("output")), as_exit_code(returned.get("exit_code"))
             if code is None and (process := as_name(returned.get("session_id"))):
                 text = f"{STILL_RUNNING} {process}\n{text}"
         elif ".exit_code" in self._source:
             lines = text.partition("\n")[0], text.rstrip().rpartition("\n")[2]
             code = next((int(match[1]) for line in lines if (match := _PRINTED_EXIT_CODE.search(line))), None)
-        code = code if type(code) is int else None
         return tool_result(call, text, failed=bool(code), exit_code=code, timestamp=timestamp)
 
     def _readable_calls(self) -> dict[int, ToolCall]:
@@ -127,7 +129,8 @@ class Script:
 class CodeMode:
     """Follows the scripts of one rollout. Each method returns the tool results that its record settles."""
 
-    def __init__(self) -> None:
+    def __init__(self, skip: Callable[[str], None]) -> None:
+        self._skip = skip
         self._scripts: dict[str | None, Script] = {}
         self._open: list[Script] = []
         self._waits: dict[str | None, tuple[ToolCall, Script]] = {}
@@ -178,6 +181,8 @@ class CodeMode:
                 script.cell = header[2]
             else:
                 self._open.remove(script)
+                if not header and not first.startswith(_ABORTED):
+                    self._skip("tool result that could not be read")
                 results = [self._unreported(*step) for step in script.end(header[1] if header else None, timestamp)]
         if wait:
             results.append(tool_result(wait, first.partition("\n")[0], failed=False, timestamp=timestamp))
@@ -195,7 +200,7 @@ class CodeMode:
     def expand(self, message: Message) -> Message:
         """The message with each script replaced by its inner calls."""
         scripts = self._scripts
-        if not any(call.id in scripts for call in message.calls):
+        if not scripts or not any(call.id in scripts for call in message.calls):
             return message
         groups = (scripts[call.id].calls() if call.id in scripts else [call] for call in message.calls)
         return attrs.evolve(message, calls=tuple(call for group in groups for call in group))

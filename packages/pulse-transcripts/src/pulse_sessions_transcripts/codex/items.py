@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from pulse_sessions.loading import as_mapping, as_name, as_text
 
-from pulse_sessions_transcripts.common.building import Record
+from pulse_sessions_transcripts.common.building import Record, as_exit_code
 
 _TOOLS = {
     **dict.fromkeys(("CommandExecution", "exec_command_end"), "exec_command"),
@@ -26,10 +26,10 @@ class Finished(NamedTuple):
 
 def verdict(event: Record) -> tuple[int | None, bool]:
     """The exit code, and whether the call failed."""
-    code, result = event.get("exit_code"), as_mapping(event.get("result"))
+    result = as_mapping(event.get("result"))
     failed = event.get("success") is False or event.get("status") in ("failed", "declined")
     is_mcp_error = "Err" in result or as_mapping(result.get("Ok", result)).get("isError") is True
-    return code if type(code) is int else None, failed or is_mcp_error
+    return as_exit_code(event.get("exit_code")), failed or is_mcp_error
 
 
 def finished_call(event: Record) -> Finished:

@@ -21,12 +21,14 @@ _BOOKKEEPING = frozenset(
         "realtime_item",
     }
 )
+_UNUSED = ("reasoning", "agent_reasoning")
+"""Frequent and never read, so they are passed over before any other work."""
 _COPY_BURST_S = 1.0
 
 
 def load(source: Source) -> Iterator[Session]:
     """The file's thread, from its start even if that lies in an earlier file."""
-    rollout = Rollout(source.stem)
+    rollout = Rollout(source.stem, source.skip)
     _read(source, rollout, None)
     if session := rollout.session():
         yield session
@@ -36,6 +38,8 @@ def _read(source: Source, rollout: Rollout, end_ordinal: int | None) -> None:
     inherited: _Inheritance | None = None
     for record in source.records(orjson.loads):
         kind, payload = as_name(record.get("type")), as_mapping(record.get("payload"))
+        if payload.get("type") in _UNUSED and inherited is None:
+            continue
         timestamp = as_time(record.get("timestamp"))
         if kind == "session_meta":
             if not rollout.meta:

@@ -1,8 +1,8 @@
-"""Builds one conversation from Codex's two layers: what the model saw, and what the screen showed."""
+"""Builds one conversation from Codex's response items (what the model saw) and events (what the screen showed)."""
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import attrs
@@ -16,33 +16,39 @@ from pulse_sessions_transcripts.common.building import delegated
 from pulse_sessions_transcripts.common.prompts import prompt_messages
 
 Payload = Mapping[str, Any]
-_CALLS = ("function_call", "custom_tool_call", "local_shell_call", "web_search_call", "tool_search_call")
+_HOSTED_CALLS = ("web_search_call", "image_generation_call")
+_CALLS = ("function_call", "custom_tool_call", "local_shell_call", "tool_search_call", *_HOSTED_CALLS)
 _OUTPUTS = ("function_call_output", "custom_tool_call_output", "local_shell_call_output", "tool_search_output")
+_NOT_CONVERSATION = (
+    *("message", "reasoning", "additional_tools", "ghost_snapshot"),
+    *("compaction", "compaction_summary", "compaction_trigger", "context_compaction"),
+)
 _PLAN_APPROVAL = "Implement the plan."
 
 
 class Rollout:
     """One thread. Add its records in file order."""
 
-    def __init__(self, default_id: str) -> None:
+    def __init__(self, default_id: str, skip: Callable[[str], None]) -> None:
+        self._skip = skip
         self.meta: Payload = {}
         self._default_id = default_id
         self._messages: list[Message] = []
         self._spending = Spending()
-        self._code_mode = CodeMode()
+        self._code_mode = CodeMode(skip)
         self._calls: dict[str | None, ToolCall] = {}
         self._verdicts: dict[str | None, tuple[int | None, bool]] = {}
         self._models: Counter[str] = Counter()
         self._title: str | None = None
         self._proposed_plan = ""
         self._is_replying = False
-        self._has_typed_layer = False
-        self._seen_by_model: list[int] = []
+        self._has_prompt_events = False
+        self._prompts_from_items: list[int] = []
         self._last_prompt: tuple[str, str] | None = None
         self._skills: dict[str, None] = {}
 
     def add(self, kind: str | None, payload: Payload, timestamp: float | None) -> bool:
-        """False for a record of an unknown kind."""
+        """Adds one record. Returns False if its kind is unknown."""
         if kind == "response_item":
             self._item(payload, timestamp)
         elif kind == "event_msg":
@@ -77,7 +83,7 @@ class Rollout:
         is_subagent = "subagent" in as_mapping(origin)
         spawn = as_mapping(as_mapping(as_mapping(origin).get("subagent")).get("thread_spawn"))
         parent_id = as_name(spawn.get("parent_thread_id") or self.meta.get("forked_from_id")) or "unknown"
-        messages = tuple(map(self._code_mode.expand, self._with_prompts()))
+        messages = tuple(map(self._code_mode.expand, self._without_repeated_prompts()))
         git = as_mapping(self.meta.get("git"))
         return Session(
             id=as_name(self.meta.get("id")) or self._default_id,
@@ -96,9 +102,9 @@ class Rollout:
             branch=as_name(git.get("branch")),
         )
 
-    def _with_prompts(self) -> list[Message]:
-        """The model's layer mixes prompts with injected text, so it is used only where the screen's has none."""
-        dropped = set(self._seen_by_model) if self._has_typed_layer else set()
+    def _without_repeated_prompts(self) -> list[Message]:
+        """Drops the prompts taken from response items if events record them too: the items mix in injected text."""
+        dropped = set(self._prompts_from_items) if self._has_prompt_events else set()
         return [message for position, message in enumerate(self._messages) if position not in dropped]
 
     def _item(self, item: Payload, timestamp: float | None) -> None:
@@ -115,10 +121,12 @@ class Rollout:
         elif kind == "message" and item.get("role") == "user":
             message = user_message(as_text(item.get("content")), timestamp=timestamp)
             if message.role == "user":
-                self._seen_by_model.append(len(self._messages))
+                self._prompts_from_items.append(len(self._messages))
                 self._append(message)
             elif message.text.startswith("<skill>"):
                 self._skills[message.text.partition("<name>")[2].partition("</name>")[0][:100]] = None
+        elif kind not in _NOT_CONVERSATION:
+            self._skip(f"response item of unknown type {as_name(kind)}")
 
     def _event(self, event: Payload, timestamp: float | None) -> None:
         if event.get("type") == "item_completed":
@@ -147,10 +155,10 @@ class Rollout:
         elif kind == "thread_rolled_back":
             self._roll_back(as_count(event.get("num_turns")))
 
-    def _prompt(self, text: str, layer: str, timestamp: float | None) -> None:
-        self._has_typed_layer = True
-        previous, self._last_prompt = self._last_prompt, (text, layer)
-        if previous and previous[0] == text and previous[1] != layer:  # A release that writes both kinds of event.
+    def _prompt(self, text: str, event_type: str, timestamp: float | None) -> None:
+        self._has_prompt_events = True
+        previous, self._last_prompt = self._last_prompt, (text, event_type)
+        if previous and previous[0] == text and previous[1] != event_type:  # A release that writes both kinds of event.
             self._last_prompt = None
         else:
             prompt, *wrapped = prompt_messages(text, None, timestamp)
@@ -176,7 +184,7 @@ class Rollout:
         self._reply("", call, timestamp)
         if (item["type"], name) in (("custom_tool_call", "exec"), ("function_call", "wait")):
             self._code_mode.start(call)
-        if item["type"] == "web_search_call":  # Runs at the provider, which sends no output.
+        if item["type"] in _HOSTED_CALLS:  # Runs at the provider, which sends no output.
             self._append(tool_result(call, "", failed=item.get("status") == "failed", timestamp=timestamp))
 
     def _output(self, item: Payload, timestamp: float | None) -> None:
@@ -198,10 +206,10 @@ class Rollout:
     def _reply(self, text: str, call: ToolCall | None, timestamp: float | None) -> None:
         """Items that follow one another belong to one model response."""
         calls = (call,) if call else ()
-        # The bounds keep joining linear.
+        # Without these limits, a long run of items would take quadratic time to join.
         if self._is_replying and len((last := self._messages[-1]).text) < 1 << 16 and len(last.calls) < 256:
             joined = "\n".join(filter(None, (last.text, text)))
-            self._messages[-1] = attrs.evolve(last, text=joined, calls=last.calls + calls)
+            self._messages[-1] = Message("assistant", joined, None, last.timestamp, last.calls + calls)
         else:
             self._append(Message("assistant", text, timestamp=timestamp, calls=calls))
             self._models[self._spending.model] += 1
@@ -209,10 +217,10 @@ class Rollout:
     def _roll_back(self, turns: int) -> None:
         while turns and self._messages:
             message = self._messages.pop()
-            is_from_model_layer = self._seen_by_model[-1:] == [len(self._messages)]
-            if is_from_model_layer:
-                self._seen_by_model.pop()
-            turns -= message.role == "user" and not (is_from_model_layer and self._has_typed_layer)
+            is_from_item = self._prompts_from_items[-1:] == [len(self._messages)]
+            if is_from_item:
+                self._prompts_from_items.pop()
+            turns -= message.role == "user" and not (is_from_item and self._has_prompt_events)
         self._is_replying = False
 
     def _note(self, text: str, timestamp: float | None, event: Event) -> None:

@@ -1,4 +1,4 @@
-"""Where the keys in the head of a JSON file sit, so that a mark inside a message or a tool's arguments is no match."""
+"""Lists the keys at the start of a JSON file with their paths, so that a sniff ignores those inside a message."""
 
 import re
 from collections.abc import Iterator

@@ -7,6 +7,7 @@ from pulse_sessions_transcripts.common.outline import keys
 
 
 def sniff(head: bytes) -> bool:
+    """Whether the file has a `projectHash`, or a message of the type `gemini`."""
     if b'"projectHash"' not in head and b'"gemini"' not in head:
         return False
     return any(

@@ -14,6 +14,7 @@ from pulse_sessions_transcripts.gemini_cli.messages import SNAPSHOT, conversatio
 
 
 def load(source: Source) -> Iterator[Session]:
+    """The chats in a file: one, unless files were joined."""
     chat = _Chat(source)
     for record in documents(source):
         if "projectHash" in record and chat.header.get("sessionId") not in (None, record.get("sessionId")):
@@ -67,7 +68,7 @@ class _Chat:
         self.header.update((key, value) for key, value in fields.items() if key != "messages")
         if isinstance(fields.get("messages"), list):
             records = as_records(fields["messages"])
-            # Compression replaces the list too, but what it summarises did happen.
+            # Compression also replaces the list, but the messages that it summarises are kept: they did happen.
             summaries = (record for record in records if as_text(record.get("content")).lstrip().startswith(SNAPSHOT))
             if not any(as_name(record.get("id")) not in self._live for record in summaries):
                 self._live.clear()

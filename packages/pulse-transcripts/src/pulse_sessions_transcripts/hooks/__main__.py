@@ -16,6 +16,7 @@ TIMEOUT_S = 5.0
 
 
 def main(arguments: list[str]) -> None:
+    """Answers the event on standard input. It always exits with 0, and gives up at the time-out."""
     gc.disable()  # The process is over in a moment, and collecting would slow down a long read.
     what = f"{' '.join(arguments)} hook"
     answers = []

@@ -1,4 +1,4 @@
-"""How the two hosts differ."""
+"""What differs between the hooks of Claude Code and those of Codex."""
 
 import os
 from collections.abc import Mapping
@@ -11,6 +11,8 @@ from pulse_sessions_transcripts.hooks.pending import ClaudeCodeTranscript, Codex
 
 @attrs.frozen(kw_only=True)
 class Host:
+    """A harness that runs Pulse's hooks."""
+
     name: str
     title: str
     home_variable: str
@@ -23,6 +25,7 @@ class Host:
     next_step: str
 
     def settings_file(self) -> Path:
+        """The file in which the host keeps the user's hooks."""
         home = os.environ.get(self.home_variable)
         return (Path(home).expanduser() if home else Path.home() / self.default_home) / self.file_name
 

@@ -1,4 +1,4 @@
-"""A transcript as it will be: a tool hook fires before the host has written down that call's result.
+"""Adds the newest call's result to a transcript, since a tool hook runs before the host has written it.
 
 The missing records are made in the host's own format, so that its loader treats them like any other.
 """
@@ -14,15 +14,20 @@ Record = dict[str, Any]
 
 
 class Transcript(Source):
+    """The transcript that a hook's event belongs to."""
+
     def __init__(self, event: Event, tail_bytes: int | None) -> None:
         self.event = event
         super().__init__(self.locate(Path(event["transcript_path"]).expanduser()), tail_bytes=tail_bytes)
 
     def locate(self, named: Path) -> Path:
+        """The file to read, given the one that the event names."""
         return named
 
 
 class ClaudeCodeTranscript(Transcript):
+    """A Claude Code transcript, with the call that the event reports."""
+
     def locate(self, named: Path) -> Path:
         """A sub-agent's hooks name its parent's transcript."""
         agent = as_name(self.event.get("agent_id"))
@@ -31,6 +36,7 @@ class ClaudeCodeTranscript(Transcript):
         return named.with_suffix("") / "subagents" / f"agent-{agent}.jsonl"
 
     def records(self, fast: Callable[[bytes], Any] | None = None) -> Iterator[Record]:
+        """The records on disk, then the event's call and result if they are not among them yet."""
         event, call_id = self.event, as_name(self.event.get("tool_use_id"))
         is_pending = call_id is not None
         for record in super().records(fast):
@@ -54,6 +60,8 @@ class ClaudeCodeTranscript(Transcript):
 
 
 class CodexTranscript(Transcript):
+    """A Codex rollout, with the result that the event reports. A call inside a script is on disk already."""
+
     def records(self, fast: Callable[[bytes], Any] | None = None) -> Iterator[Record]:
         """The hook is not told the exit code. The loader finds it in an event that is written before the hook runs."""
         call_id = as_name(self.event.get("parent_tool_use_id") or self.event.get("tool_use_id"))

@@ -13,6 +13,7 @@ TAIL_BYTES = 512 << 10
 
 
 def respond(host_name: str, stdin: bytes, settings: Settings, *, nudge: bool) -> dict[str, Any]:
+    """The JSON answer for the host, which is empty when there is nothing to say."""
     host, event = HOSTS[host_name], as_mapping(parse_json(stdin))
     name = event.get("hook_event_name")
     if name != "Stop" and name not in host.tool_events:

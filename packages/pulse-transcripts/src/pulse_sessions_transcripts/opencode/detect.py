@@ -22,13 +22,13 @@ def sniff(head: bytes) -> bool:
     ids = {path: head[at : at + 5] for path, at in keys(head) if path[-1] in (b"id", b"sessionID", b"title")}
     is_export = b'"ses_' in (ids.get((b"info", b"id")), ids.get((b"messages", b"info", b"sessionID")))
     is_stored_session = ids.get((b"id",)) == b'"ses_' and (b"title",) in ids and b'"role"' not in head
-    # Read with their session. Unclaimed, each would pass for a chat of one message.
+    # These are read with their session. Claiming them keeps the chat loader from reading each as a session.
     is_stored_piece = ids.get((b"id",)) in (b'"msg_', b'"prt_') and ids.get((b"sessionID",)) == b'"ses_'
     return is_export or is_stored_session or is_stored_piece
 
 
 def discover() -> list[Path]:
-    """Never the folder itself, which also holds credentials. A database has taken over the older storage."""
+    """The databases, or else the older storage. Never the whole folder, which also holds credentials."""
     folder = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share") / "opencode"
     kilo = sorted(folder.with_name("kilo").glob("kilo*.db"))  # A fork with the same tables.
     if configured := os.environ.get("OPENCODE_DB"):

@@ -21,6 +21,7 @@ from pulse_sessions.loading import (
 from pulse_sessions_transcripts.common.building import (
     Record,
     as_cost,
+    as_exit_code,
     as_records,
     commonest,
     delegated,
@@ -148,14 +149,14 @@ def _call(part: Record) -> ToolCall:
 
 def _result(call: ToolCall, state: Record, *, is_invalid: bool) -> Message:
     metadata, times = as_mapping(state.get("metadata")), as_mapping(state.get("time"))
-    code = metadata.get("exit", metadata.get("exitCode"))
+    code = as_exit_code(metadata.get("exit", metadata.get("exitCode")))
     started, ended = as_time(times.get("start")), as_time(times.get("end"))
     text = as_text(state.get("error") or state.get("output"))
     result = tool_result(
         call,
         text,
         failed=is_invalid or state["status"] == "error",
-        exit_code=code if type(code) is int else None,
+        exit_code=code,
         timestamp=ended,
         duration_ms=round((ended - started) * 1000) if started and ended and ended >= started else None,
     )
@@ -201,6 +202,6 @@ def _created(record: Record) -> float | None:
 
 
 def _lasting_id(message: Record, content: str) -> str | None:
-    """A fork gives copied messages new ids, but keeps their content and their time to the millisecond."""
+    """An id from the message's time and content, which a fork keeps though it gives its copies new ids."""
     created = _created(message)
     return f"opencode {created} {zlib.crc32(content.encode(errors='replace'))}" if created else None

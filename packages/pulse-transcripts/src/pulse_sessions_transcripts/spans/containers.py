@@ -20,6 +20,8 @@ _ERROR_CODES = ("2", "ERROR", "STATUS_CODE_ERROR", "STATUSCODE.ERROR")
 
 @attrs.define(eq=False)
 class Span:
+    """One span, in the same shape whichever way it was exported. Times are seconds since the epoch."""
+
     trace: str
     id: str
     parent_id: str | None
@@ -42,7 +44,7 @@ class Span:
 
     @property
     def lasting_id(self) -> str | None:
-        """Shared by a second export of the same span. Short ids are made up, and need not be unique."""
+        """An id that is the same in every export of this span. None for short ids, which may not be unique."""
         return f"{self.trace}:{self.id}" if len(self.trace) >= 16 and len(self.id) >= 16 else None
 
 

@@ -18,7 +18,7 @@ _DEEPEST_NAME = 12
 
 
 @attrs.frozen
-class Asked:
+class CallRequest:
     """A tool call as the model made it."""
 
     id: str | None
@@ -27,10 +27,12 @@ class Asked:
 
 
 @attrs.frozen
-class Said:
+class SpanMessage:
+    """A message as a span records it."""
+
     role: str
     text: str = ""
-    calls: tuple[Asked, ...] = ()
+    calls: tuple[CallRequest, ...] = ()
     call_id: str | None = None
     failed: bool = False
 
@@ -40,7 +42,7 @@ class Said:
         return self.role, self.text.strip(), self.call_id, *((call.id, call.name) for call in self.calls)
 
 
-def inputs(span: Span) -> list[Said]:
+def inputs(span: Span) -> list[SpanMessage]:
     """What the model or agent was given, without its instructions."""
     listed = (
         _listed(span.first("gen_ai.input.messages", "llm.input_messages", "ai.prompt.messages", "gen_ai.prompt"))
@@ -52,7 +54,8 @@ def inputs(span: Span) -> list[Said]:
     return [said for record in listed for said in _read(record, "user") if said.role not in ("system", "developer")]
 
 
-def outputs(span: Span) -> list[Said]:
+def outputs(span: Span) -> list[SpanMessage]:
+    """What the model or agent replied."""
     listed = (
         _listed(span.first("gen_ai.output.messages", "llm.output_messages", "gen_ai.completion"))
         or _indexed(span, "gen_ai.completion.", "llm.output_messages.")
@@ -120,18 +123,18 @@ def _with_lists(tree: Any, depth: int) -> Any:
     return {key: _with_lists(value, depth - 1) for key, value in tree.items()}
 
 
-def _read(record: Record, default_role: str) -> Iterator[Said]:
+def _read(record: Record, default_role: str) -> Iterator[SpanMessage]:
     """One message, after any tool results that it carries."""
     record = as_mapping(record)
     role = (as_name(record.get("role")) or default_role).lower()
     role = _ROLES.get(role, role)
     content = record.get("parts") or record.get("contents") or record.get("content")
     texts, has_results = [], False
-    calls = [_asked(entry) for entry in as_records(parsed(record.get("tool_calls")) or [record.get("function_call")])]
+    calls = [_request(entry) for entry in as_records(parsed(record.get("tool_calls")) or [record.get("function_call")])]
     for part in _parts(content):
         kind = part.get("type")
         if call := part if kind in _CALL_TYPES else _inner(part, "function_call", "functionCall", "toolUse"):
-            calls.append(_asked(call))
+            calls.append(_request(call))
         elif result := (
             part if kind in _RESULT_TYPES else _inner(part, "function_response", "functionResponse", "toolResult")
         ):
@@ -142,9 +145,9 @@ def _read(record: Record, default_role: str) -> Iterator[Said]:
     text = "\n".join(filter(None, texts))
     text = "" if text == "__REDACTED__" else text
     if role == "tool" and not has_results:
-        yield Said(role, text, call_id=as_name(record.get("tool_call_id") or record.get("id")))
+        yield SpanMessage(role, text, call_id=as_name(record.get("tool_call_id") or record.get("id")))
     elif role != "tool" and (text or calls or not has_results):
-        yield Said(role, text, tuple(calls))
+        yield SpanMessage(role, text, tuple(calls))
 
 
 def _parts(content: object) -> list[Record]:
@@ -170,18 +173,20 @@ def _call_id(entry: Record) -> str | None:
     return next((name for key in keys if (name := as_name(entry.get(key)))), None)
 
 
-def _asked(entry: Record) -> Asked:
+def _request(entry: Record) -> CallRequest:
     entry = _inner(entry, "tool_call") or entry
     function = _inner(entry, "function") or entry
     arguments = next((function[key] for key in ("arguments", "args", "input") if key in function), None)
-    return Asked(_call_id(entry), as_name(function.get("name") or function.get("toolName")) or "unknown", arguments)
+    return CallRequest(
+        _call_id(entry), as_name(function.get("name") or function.get("toolName")) or "unknown", arguments
+    )
 
 
-def _answer(result: Record) -> Said:
+def _answer(result: Record) -> SpanMessage:
     value = next((result[key] for key in ("response", "result", "output", "content") if key in result), None)
     text, failed = tool_output(value)
     failed = failed or result.get("is_error") is True or result.get("status") == "error"
-    return Said("tool", text, call_id=_call_id(result), failed=failed)
+    return SpanMessage("tool", text, call_id=_call_id(result), failed=failed)
 
 
 def tool_output(value: object) -> tuple[str, bool]:

@@ -7,7 +7,7 @@ from pulse_sessions import Message, ToolCall
 from pulse_sessions.loading import as_name, tool_call, tool_result, user_message
 
 from pulse_sessions_transcripts.spans.containers import Span
-from pulse_sessions_transcripts.spans.content import Asked, Said, parsed, tool_output
+from pulse_sessions_transcripts.spans.content import CallRequest, SpanMessage, parsed, tool_output
 
 _ARGUMENTS = (
     *("gen_ai.tool.call.arguments", "gcp.vertex.agent.tool_call_args", "ai.toolCall.args", "tool_arguments"),
@@ -19,18 +19,18 @@ _RESULT = (
 )
 
 
-def asked_of(span: Span) -> Asked:
+def request_of(span: Span) -> CallRequest:
     """The call that a tool span ran."""
     name = as_name(span.first("gen_ai.tool.name", "tool.name", "ai.toolCall.name", "traceloop.entity.name"))
     call_id = as_name(span.first("gen_ai.tool.call.id", "tool.id", "ai.toolCall.id"))
-    return Asked(call_id, name or span.name.removeprefix("execute_tool ") or "unknown", span.first(*_ARGUMENTS))
+    return CallRequest(call_id, name or span.name.removeprefix("execute_tool ") or "unknown", span.first(*_ARGUMENTS))
 
 
 @attrs.define(eq=False)
 class _Call:
-    asked: Asked
+    asked: CallRequest
     span: Span | None = None
-    answer: Said | None = None
+    answer: SpanMessage | None = None
 
 
 @attrs.define
@@ -43,18 +43,19 @@ class _Reply:
 
 
 class Conversation:
-    """Give it spans in the order of their start."""
+    """Builds the messages of one conversation. Add spans in the order in which they started."""
 
     def __init__(self) -> None:
         self._entries: list[Message | _Reply] = []
         self._by_id: dict[str | None, _Call] = {}
         self._open: list[_Call] = []
-        self._spoken: set[object] = set()
+        self._known_replies: set[object] = set()
         self._prompts: set[tuple[str, str]] = set()
         self._last_input: list[object] = []
         self._is_answered = False
 
-    def add_input(self, span: Span, history: list[Said]) -> None:
+    def add_input(self, span: Span, history: list[SpanMessage]) -> None:
+        """Adds the messages of a span's input that are new."""
         has_replies = any(said.role == "assistant" for said in history)
         for said in history[self._known_length(history) :]:
             # Routers, guards and agents that take over are each given the request afresh.
@@ -63,7 +64,8 @@ class Conversation:
         self._prompts.update((span.trace, said.text) for said in history[-1:] if said.role == "user")
         self._last_input, self._is_answered = [said.key for said in history], False
 
-    def add_output(self, span: Span, output: list[Said]) -> None:
+    def add_output(self, span: Span, output: list[SpanMessage]) -> None:
+        """Adds a span's reply, or its error if the model call failed."""
         if span.error is not None and span.kind == "model" and not any(said.text or said.calls for said in output):
             self._entries.append(Message("system", span.error, timestamp=span.end or None, event="provider_error"))
             return
@@ -75,7 +77,8 @@ class Conversation:
             self._take(span, said, is_history=False)
 
     def add_tool(self, span: Span) -> None:
-        asked = asked_of(span)
+        """Attaches a tool span to the call that it ran, or adds the call if no reply recorded it."""
+        asked = request_of(span)
         call = self._by_id.get(asked.id)
         if call is None or call.span:
             waiting = [each for each in self._open if not each.span and each.asked.name == asked.name]
@@ -90,6 +93,7 @@ class Conversation:
         call.span = span
 
     def messages(self) -> Iterator[Message]:
+        """The conversation so far, each reply followed by its results."""
         for position, entry in enumerate(self._entries):
             if isinstance(entry, Message):
                 yield entry
@@ -100,7 +104,7 @@ class Conversation:
                 _result(call, run) for call, run in zip(calls, entry.calls, strict=True) if run.span or run.answer
             )
 
-    def _known_length(self, history: list[Said]) -> int:
+    def _known_length(self, history: list[SpanMessage]) -> int:
         """How much of an input was seen before, though its start may have been trimmed or summarised."""
         before = len(self._last_input)
         continues = (len(history) > before or not self._is_answered) and (
@@ -108,16 +112,18 @@ class Conversation:
         )
         start = before if continues else 0
         for index in range(len(history) - 1, start - 1, -1):
-            if history[index].role == "assistant" and self._was_spoken(history[index]):
+            if history[index].role == "assistant" and self._is_known_reply(history[index]):
                 return index + 1
         return start
 
-    def _was_spoken(self, said: Said) -> bool:
+    def _is_known_reply(self, said: SpanMessage) -> bool:
         if not said.calls:
-            return said.text.strip() in self._spoken
-        return all((call.id, call.name) in self._spoken or _content(call) in self._spoken for call in said.calls)
+            return said.text.strip() in self._known_replies
+        return all(
+            (call.id, call.name) in self._known_replies or _content(call) in self._known_replies for call in said.calls
+        )
 
-    def _take(self, span: Span, said: Said, *, is_history: bool) -> None:
+    def _take(self, span: Span, said: SpanMessage, *, is_history: bool) -> None:
         if said.role == "user":
             self._prompts.add((span.trace, said.text))
             self._entries.append(
@@ -130,10 +136,10 @@ class Conversation:
         elif said.role == "assistant":
             self._reply(span, said, is_history=is_history)
 
-    def _reply(self, span: Span, said: Said, *, is_history: bool) -> None:
-        self._spoken.update([said.text.strip(), *((call.id, call.name) for call in said.calls)])
+    def _reply(self, span: Span, said: SpanMessage, *, is_history: bool) -> None:
+        self._known_replies.update([said.text.strip(), *((call.id, call.name) for call in said.calls)])
         if not is_history:  # Some producers give a call another id when they repeat it as history.
-            self._spoken.update(map(_content, said.calls))
+            self._known_replies.update(map(_content, said.calls))
         last = self._entries[-1] if self._entries else None
         if not (isinstance(last, _Reply) and _continues(last, span, said, is_history=is_history)):
             self._entries.append(last := _Reply(span))
@@ -146,7 +152,7 @@ class Conversation:
             elif not (is_history and asked.id in self._by_id):
                 self._register(last, asked)
 
-    def _register(self, reply: _Reply, asked: Asked) -> _Call:
+    def _register(self, reply: _Reply, asked: CallRequest) -> _Call:
         call = _Call(asked)
         reply.calls.append(call)
         self._open.append(call)
@@ -155,7 +161,7 @@ class Conversation:
         return call
 
 
-def _continues(last: _Reply, span: Span, said: Said, *, is_history: bool) -> bool:
+def _continues(last: _Reply, span: Span, said: SpanMessage, *, is_history: bool) -> bool:
     """Whether a message is more of the last reply: producers split one into its text and each call."""
     if not last.is_recorded:
         return is_history and (bool(said.calls) or not last.calls)
@@ -164,7 +170,7 @@ def _continues(last: _Reply, span: Span, said: Said, *, is_history: bool) -> boo
     return (span.kind == "model" and not is_history) or not (said.text or any(call.answer for call in last.calls))
 
 
-def _content(call: Asked) -> tuple[str, int]:
+def _content(call: CallRequest) -> tuple[str, int]:
     return call.name, hash(repr(parsed(call.arguments)))
 
 
@@ -175,13 +181,13 @@ def _id(span: Span, position: int) -> str | None:
 def _tool_call(call: _Call, default_id: str) -> ToolCall:
     call_id, arguments = call.asked.id or default_id, call.asked.arguments
     if arguments is None and call.span:
-        arguments = asked_of(call.span).arguments
+        arguments = request_of(call.span).arguments
     # Calls whose arguments were not recorded must not pass for repeats of one another.
     return tool_call(call_id, call.asked.name, {"unrecorded": default_id} if arguments is None else arguments)
 
 
 def _result(call: ToolCall, run: _Call) -> Message:
-    span, answer = run.span, run.answer or Said("tool")
+    span, answer = run.span, run.answer or SpanMessage("tool")
     if span is None:
         return tool_result(call, answer.text, failed=answer.failed or None)
     text, failed = tool_output(span.first(*_RESULT))
@@ -189,5 +195,5 @@ def _result(call: ToolCall, run: _Call) -> Message:
     failed = failed or answer.failed or span.error is not None
     duration = round((span.end - span.start) * 1000)
     result = tool_result(call, text, failed=failed or None, timestamp=span.end or None, duration_ms=duration)
-    # The span's status outranks words that merely look like an error, but not an exit code.
+    # A span with an OK status succeeded even if its text reads like an error, unless it has a non-zero exit code.
     return result if failed or result.exit_code or result.outcome != "failed" else attrs.evolve(result, outcome="ok")

@@ -14,10 +14,12 @@ _HINTS = (b"resourceSpans", b"spanI", b"span_id", b"gen_ai.", b"openinference.",
 
 
 def sniff_otel(head: bytes) -> bool:
+    """Whether the file holds spans, and none is marked as OpenInference."""
     return _holds_spans(head) and not _is_openinference(head)
 
 
 def sniff_openinference(head: bytes) -> bool:
+    """Whether the file holds spans that are marked as OpenInference."""
     return _is_openinference(head) and _holds_spans(head)
 
 

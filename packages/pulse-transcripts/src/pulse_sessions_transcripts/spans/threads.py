@@ -4,14 +4,16 @@ import attrs
 from pulse_sessions.loading import as_name
 
 from pulse_sessions_transcripts.spans.containers import Span
-from pulse_sessions_transcripts.spans.content import Said, inputs, outputs
-from pulse_sessions_transcripts.spans.conversation import asked_of
+from pulse_sessions_transcripts.spans.content import SpanMessage, inputs, outputs
+from pulse_sessions_transcripts.spans.conversation import request_of
 
 _SESSION_IDS = ("gen_ai.conversation.id", "session.id", "gcp.vertex.agent.session_id", "gen_ai.session.id")
 
 
 @attrs.define(eq=False)
 class Thread:
+    """The spans of one conversation, or of one sub-agent in it."""
+
     id: str
     parent: "Thread | None" = None
     is_named: bool = True
@@ -39,7 +41,7 @@ class Thread:
 
 
 def threads(spans: list[Span], default_id: str) -> list[Thread]:
-    """`spans` has parents before their children."""
+    """Groups spans by conversation. `spans` must list parents before their children."""
     named: dict[Span | None, str | None] = {}
     of_trace: dict[str, str] = {}
     for span in spans:
@@ -51,7 +53,7 @@ def threads(spans: list[Span], default_id: str) -> list[Thread]:
     tool_above: dict[Span | None, Span | None] = {}
     for span in spans:
         tool = span.parent if span.parent and span.parent.kind == "tool" else tool_above.get(span.parent)
-        if tool and tool is span.parent and span.kind == "tool" and asked_of(span).name == asked_of(tool).name:
+        if tool and tool is span.parent and span.kind == "tool" and request_of(span).name == request_of(tool).name:
             span.kind = "other"  # Two layers of instrumentation around one call.
             tool.error, tool.attributes = tool.error or span.error, span.attributes | tool.attributes
         tool_above[span] = tool
@@ -65,7 +67,7 @@ def threads(spans: list[Span], default_id: str) -> list[Thread]:
 
 
 def _joined(found: list[Thread]) -> list[Thread]:
-    """Without conversation ids each turn is a trace of its own, whose history is where an earlier trace ended."""
+    """Joins a trace to the earlier one whose history it continues. Without conversation ids, each turn is a trace."""
     kept: list[Thread] = []
     by_ending: dict[int, Thread] = {}
     for thread in found:
@@ -83,5 +85,5 @@ def _joined(found: list[Thread]) -> list[Thread]:
     return kept
 
 
-def _fingerprint(history: list[Said]) -> int:
+def _fingerprint(history: list[SpanMessage]) -> int:
     return hash(tuple((said.role, said.text.strip()) for said in history if said.text and said.role != "tool"))

@@ -25,11 +25,12 @@ def link(spans: list[Span]) -> list[Span]:
         traces[span.trace].append(span)
     _parents_first(spans)
     for members in traces.values():
-        _adopt(members)
+        _restore_links(members)
     return _parents_first(spans)
 
 
 def ancestors_of(spans: Iterable[Span]) -> set[Span]:
+    """Every span above any of these."""
     found: set[Span] = set()
     for span in spans:
         above = span.parent
@@ -49,25 +50,25 @@ def _kind(span: Span) -> Kind:
     return "model" if is_model and "embed" not in span.name.lower() else "other"
 
 
-def _adopt(trace: list[Span]) -> None:
-    """Restores by time two links that exports lack: to a missing parent's agent, and from a sub-agent to its tool."""
+def _restore_links(trace: list[Span]) -> None:
+    """Uses start and end times to put an orphan under its agent, and a sub-agent under the tool that started it."""
     agents = [span for span in trace if span.kind == "agent"]
     tools: dict[int, list[Span]] = defaultdict(list)
     for span in trace:
         if span.kind == "tool":
             tools[int(span.start)].append(span)
         if span.parent is None and span.parent_id and span.start:
-            around = (agent for agent in agents if agent.parent_id != span.parent_id and _holds(agent, span))
+            around = (agent for agent in agents if agent.parent_id != span.parent_id and _encloses(agent, span))
             span.parent = min(around, key=lambda agent: agent.end - agent.start, default=None)
     for agent in agents:
         nearby = (tool for second in (-1, 0) for tool in tools.get(int(agent.start) + second, ()))
-        callers = [tool for tool in nearby if _holds(tool, agent) and tool.end - agent.end < _HANDOVER_S]
+        callers = [tool for tool in nearby if _encloses(tool, agent) and tool.end - agent.end < _HANDOVER_S]
         if callers and not any(above.kind == "tool" for above in ancestors_of([agent])):
             caller = max(callers, key=lambda tool: tool.start)
             agent.parent = agent.parent if agent in ancestors_of([caller]) else caller
 
 
-def _holds(outer: Span, inner: Span) -> bool:
+def _encloses(outer: Span, inner: Span) -> bool:
     return (
         outer.start <= inner.start and inner.end <= outer.end and (outer.start, outer.end) != (inner.start, inner.end)
     )
