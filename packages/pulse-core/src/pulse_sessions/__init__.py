@@ -6,7 +6,6 @@ The public API is the `__all__` of this module and of its submodules without a l
 from pulse_sessions._api import analyse, load
 from pulse_sessions._engine.engine import Engine
 from pulse_sessions._engine.scoring import colour_of
-from pulse_sessions._engine.view import View
 from pulse_sessions._errors import CannotLook, PulseError
 from pulse_sessions._model.analysis import (
     Analysis,
@@ -27,6 +26,7 @@ from pulse_sessions._plugins.descriptors import Command, Detector, Judge, Judgem
 from pulse_sessions._plugins.hookspecs import hookimpl, hookspec
 from pulse_sessions._plugins.registry import Registry
 from pulse_sessions._settings import Settings
+from pulse_sessions._view.view import View
 
 __version__ = "0.1.0+src"
 """The version that all of Pulse's packages share."""

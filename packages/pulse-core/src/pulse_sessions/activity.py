@@ -5,8 +5,8 @@ from pulse_sessions._activity.checks import Check, check_outcome, checks
 from pulse_sessions._activity.command import ShellCommand
 from pulse_sessions._activity.edits import Edit, is_code
 from pulse_sessions._activity.shell import parse_shell
-from pulse_sessions._engine.view import View
 from pulse_sessions._model.steps import Step
+from pulse_sessions._view.view import View
 
 __all__ = [
     "Action",

@@ -10,10 +10,10 @@ from pulse_sessions._activity.command import ShellCommand
 from pulse_sessions._activity.edits import Edit, edits_of_call, edits_of_command, path_argument, text_argument
 from pulse_sessions._activity.programs import CheckKind, Purpose, reports_findings
 from pulse_sessions._activity.shell import parse_shell
-from pulse_sessions._engine.view import View
 from pulse_sessions._model.session import ToolKind
 from pulse_sessions._model.steps import Step
 from pulse_sessions._text.cutting import head
+from pulse_sessions._view.view import View
 
 _COMMAND_KEYS = ("command", "cmd", "keystrokes", "script", "input", "commands", "CommandLine")
 _NARRATION_KEYS = ("description", "explanation", "justification", "timeout", "timeout_ms", "yield_time_ms", "thought")

@@ -8,7 +8,7 @@ import attrs
 from pulse_sessions._activity import outputs
 from pulse_sessions._activity.actions import Action, actions
 from pulse_sessions._activity.programs import CheckKind
-from pulse_sessions._engine.view import View
+from pulse_sessions._view.view import View
 
 CheckOutcome = Literal["passed", "failed", "not_started", "unknown"]
 """`not_started`: the runner was missing, or the call was refused. `unknown`: the transcript does not show the end."""

@@ -12,7 +12,6 @@ from pulse_sessions._engine import describe, rules, scoring
 from pulse_sessions._engine.metrics import is_scorable, measure
 from pulse_sessions._engine.pricing import Prices
 from pulse_sessions._engine.turning_point import turning_point
-from pulse_sessions._engine.view import View, findings_of, not_recorded
 from pulse_sessions._errors import CannotLook, PulseError
 from pulse_sessions._model.analysis import Analysis, EngineReport, Metrics, Signal
 from pulse_sessions._model.session import Session, Usage
@@ -23,8 +22,9 @@ from pulse_sessions._plugins.sources import hash_sources, package_of
 from pulse_sessions._settings import Settings
 from pulse_sessions._text.quoting import quote
 from pulse_sessions._text.redaction.analyses import redact_analysis
+from pulse_sessions._view.view import View, findings_of, not_recorded
 
-_SCORING_MODULES = ("_activity", "_engine", "_model", "_plugins", "_reading", "_settings", "_text", "activity")
+_SCORING_MODULES = ("_activity", "_engine", "_model", "_plugins", "_reading", "_settings", "_text", "_view", "activity")
 """The parts of the core that a score depends on."""
 
 

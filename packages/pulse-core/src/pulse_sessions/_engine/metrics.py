@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from pulse_sessions._engine.view import View
 from pulse_sessions._model.analysis import Metrics
+from pulse_sessions._view.view import View
 
 
 def measure(view: View) -> Metrics:

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from pulse_sessions._engine.view import View
 from pulse_sessions._model.analysis import Signal
 from pulse_sessions._plugins.descriptors import Detector, resolve
+from pulse_sessions._view.view import View
 
 _LOOKBACK = 12
 """How many messages before a fault a failed call can lie and still be taken for its cause."""

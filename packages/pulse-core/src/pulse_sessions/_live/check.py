@@ -6,7 +6,6 @@ from typing import Literal
 import attrs
 
 from pulse_sessions._engine.engine import Engine, run_detector
-from pulse_sessions._engine.view import View
 from pulse_sessions._errors import CannotLook
 from pulse_sessions._live import notes
 from pulse_sessions._live.log import log, silenced
@@ -14,6 +13,7 @@ from pulse_sessions._live.memory import anchors, cited, is_first_time
 from pulse_sessions._model.analysis import Signal
 from pulse_sessions._model.session import Message, Session
 from pulse_sessions._settings import Settings
+from pulse_sessions._view.view import View
 
 Moment = Literal["mid_turn", "turn_end"]
 """`mid_turn` is just after a tool's result; `turn_end` is after the agent's last reply of a turn."""

@@ -12,8 +12,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 import attrs
 
 from pulse_sessions._engine.engine import Engine
-from pulse_sessions._engine.view import View
 from pulse_sessions._model.analysis import Analysis
+from pulse_sessions._view.view import View
 
 KEY_BYTES = 8
 _COLUMNS = 6

@@ -9,7 +9,6 @@ import click
 
 from pulse_sessions._cli.app import app
 from pulse_sessions._cli.options import JudgedCommand, task_type_option
-from pulse_sessions._engine.view import View
 from pulse_sessions._model.analysis import Analysis
 from pulse_sessions._model.codec import analysis_to_json
 from pulse_sessions._model.session import Session
@@ -18,6 +17,7 @@ from pulse_sessions._reading.source import MAX_LINE_BYTES, parse_json
 from pulse_sessions._reading.values import as_name
 from pulse_sessions._text.encoding import decode_text
 from pulse_sessions._text.quoting import quote
+from pulse_sessions._view.view import View
 
 SCHEMA_VERSION = 1
 _ROLES = ("user", "assistant", "tool", "other", "system")

@@ -6,13 +6,13 @@ from typing import Any, TypeVar
 
 import attrs
 
-from pulse_sessions._engine.task_type import classify
 from pulse_sessions._errors import CannotLook
 from pulse_sessions._model.analysis import Finding, TaskType
 from pulse_sessions._model.session import Message, Session, ToolCall, ToolKind
 from pulse_sessions._model.steps import Step, Turn
 from pulse_sessions._plugins.descriptors import Detector, Need, resolve
 from pulse_sessions._settings import Settings
+from pulse_sessions._view.task_type import classify
 
 Derived = TypeVar("Derived")
 
