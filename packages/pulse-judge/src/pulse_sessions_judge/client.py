@@ -237,6 +237,8 @@ class Client:
     def _connect(self) -> "openai.OpenAI":
         import openai
 
+        from pulse_sessions_judge._deadline import DeadlineClient
+
         if not self._connection:
             endpoint = self.endpoint
             self._connection = openai.OpenAI(
@@ -245,8 +247,10 @@ class Client:
                 timeout=endpoint.timeout_s,
                 max_retries=endpoint.retries,
                 # Text goes only where the user was told: no redirect, and no proxy on the way to a local server.
-                http_client=openai.DefaultHttpxClient(
-                    follow_redirects=False, trust_env=not (endpoint.is_local and endpoint.base_url.startswith("http:"))
+                http_client=DeadlineClient(
+                    endpoint.timeout_s,
+                    follow_redirects=False,
+                    trust_env=not (endpoint.is_local and endpoint.base_url.startswith("http:")),
                 ),
             )
         return self._connection
