@@ -21,7 +21,7 @@ def test_the_commands_follow_the_hosts_own_variable(home, pulse, monkeypatch, ho
     assert str(file) in pulse(host, "install", "--nudge").stdout
     assert {"Stop", "PostToolUse"} <= json.loads(file.read_text())["hooks"].keys()
     assert json.loads(pulse(host, "uninstall", "--json").stdout)["changed"]
-    assert json.loads(file.read_text()) == {}
+    assert not file.exists()
 
 
 VALUES = st.recursive(
@@ -43,6 +43,33 @@ def test_installing_and_uninstalling_gives_back_the_same_bytes(home, others, hoo
     assert file.read_bytes() == original.encode()
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(
+    "original",
+    [
+        "",
+        "{ }",
+        '{"hooks": {}}',
+        '{"hooks" : { "Stop": [ ] } , "n": 1.50}\n\n',
+        '{\n  "allow": ["a", "b"],\n  "city": "Z\\u00fcrich"\n}',
+    ],
+)
+def test_any_layout_comes_back(home, original, encoding):
+    (file := home / "settings.json").write_bytes(original.encode(encoding))
+    assert set_hooks(file, NUDGING)
+    assert json.loads(file.read_bytes())["hooks"] == NUDGING
+    assert set_hooks(file, {})
+    assert file.read_bytes() == original.encode(encoding)
+
+
+def test_an_edit_between_install_and_uninstall_stays(home):
+    (file := home / "settings.json").write_text('{"model":"a"}')
+    set_hooks(file, QUIET)
+    file.write_text(file.read_text().replace('"a"', '"b"'))
+    set_hooks(file, {})
+    assert file.read_text() == '{"model":"b"}'
+
+
 def test_a_hook_that_shares_our_group_stays(home):
     shared = {"hooks": [*QUIET["Stop"][0]["hooks"], THEIRS]}
     (file := home / "settings.json").write_text(json.dumps({"hooks": {"Stop": [shared]}}))
@@ -56,7 +83,7 @@ def test_a_linked_file_keeps_its_link_and_mode(home):
     (link := home / "settings.json").symlink_to(real)
     set_hooks(link, QUIET)
     assert link.is_symlink()
-    assert (real.stat().st_mode & 0o777, json.loads(real.read_text())["model"]) == (0o644, "x")
+    assert (real.stat().st_mode & 0o777, json.loads(real.read_bytes())["model"]) == (0o644, "x")
 
 
 def test_uninstalling_creates_no_file(home):

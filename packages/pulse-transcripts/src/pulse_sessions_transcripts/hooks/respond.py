@@ -1,5 +1,6 @@
 """Answers one hook call. Claude Code and Codex speak the same protocol."""
 
+import shlex
 from typing import Any
 
 import attrs
@@ -35,7 +36,7 @@ def respond(host_name: str, stdin: bytes, settings: Settings, *, nudge: bool) ->
         session,
         "turn_end",
         nudge=nudge and not event.get("stop_hook_active"),
-        command=f"pulse --session {session.id[:13]}",
+        command=f"pulse --session {shlex.quote(session.id[:13])}",
         engine=engine,
         whole=whole if source.path.stat().st_size > TAIL_BYTES else None,
     )
