@@ -8,7 +8,7 @@ from collections import Counter
 from typing import NamedTuple
 
 import attrs
-from pulse_sessions.text import Secret, find_secrets, redact
+from pulse_sessions.text import Redactor, Secret, find_secrets, redact
 
 from pulse_sessions_unroll.reading.syntax import STRING_OR_COMMENT, holds_code
 
@@ -42,7 +42,7 @@ class _Found(NamedTuple):
 def redact_source(text: str) -> tuple[str, Receipt]:
     found: list[_Found] = []
     clean = STRING_OR_COMMENT.sub(lambda token: _redact_escaped(token, found), text)
-    clean = _redact_as_written(clean, find_secrets(clean), found)
+    clean = _redact_as_written(clean, Redactor().find(clean), found)
     clean = _redact_as_written(clean, _repeats(clean, found), found)
     replaced = Counter(each.kind for each in found)
     remaining = Counter(secret.kind for secret in find_secrets(clean, personal=True))
@@ -60,7 +60,7 @@ def _redact_escaped(token: re.Match[str], found: list[_Found]) -> str:
             value: str = ast.literal_eval(written)
     except (SyntaxError, ValueError):
         return written
-    if not (secrets := find_secrets(value)):
+    if not (secrets := Redactor().find(value)):
         return written
     found += [_Found(secret.kind, value[secret.start : secret.end]) for secret in secrets]
     return repr(redact(value))

@@ -1,10 +1,12 @@
 """Finds values by the name before them, in code, configuration, headers, addresses, flags and sentences."""
 
+import functools
 import re
 from collections.abc import Iterator
 
-from pulse_sessions._text.redaction.names import OPENINGS, NameKind, name_kind
+from pulse_sessions._text.redaction.names import FOREIGN_PASSWORDS, OPENINGS, NameKind, name_kind
 from pulse_sessions._text.redaction.values import (
+    UUID,
     is_credential,
     is_distinctive,
     is_generated,
@@ -16,7 +18,8 @@ from pulse_sessions._text.redaction.values import (
 Span = tuple[int, int]
 
 _LONGEST_NAME = 80
-_NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyz0123456789_-."
+_NAME_CHARACTERS = bytes(code if chr(code).isalnum() or chr(code) in "_-." else 32 for code in range(128)).ljust(256)
+_MOST_SEARCHES = 40  # For more different names than this, one pass over all words is faster.
 # What can stand between a name and its value. The group that matches says which syntax it is.
 _LINK = r"""(?x)
     (?P<paired>(?:["']?[,\s]{1,40}(?:-\ )?["']?(?:[Vv]alue|default|ParameterValue)["']?\ ?[=:]\ {0,9})
@@ -43,8 +46,8 @@ _SCHEME = r"(?i)(?:bearer|basic|token|digest|negotiate|ntlm|api-?key|key|bot|ssw
 def named_values(text: str, lowered: str) -> Iterator[Span]:
     """The place of each value that its name gives away."""
     read_until = 0
-    for start, end in _names(text, lowered):
-        name = text[start:end]
+    for start, end in _names(text):
+        name = text[max(start, end - _LONGEST_NAME) : end]
         if end <= read_until or not (kind := name_kind(name)):
             continue
         if not (link := re.compile(_LINK).match(text, end)):
@@ -59,20 +62,29 @@ def named_values(text: str, lowered: str) -> Iterator[Span]:
             yield span
 
 
-def _names(text: str, lowered: str) -> list[Span]:
-    """The identifiers that contain a telling word, in order."""
-    found = set()
-    for opening in OPENINGS:
-        haystack = lowered if opening.isascii() else "" if text.isascii() else text
-        at = haystack.find(opening)
-        while at >= 0:
-            end = at + len(opening)
-            left, right = lowered[max(0, at - _LONGEST_NAME) : at], lowered[end : end + _LONGEST_NAME]
-            start = at - len(left) + len(left.rstrip(_NAME_CHARACTERS))
-            name_end = end + len(right) - len(right.lstrip(_NAME_CHARACTERS))
-            found.add((start, end + len(lowered[end:name_end].rstrip(".-"))))
-            at = haystack.find(opening, name_end)
+def _names(text: str) -> list[Span]:
+    """The identifiers that may name a credential, in order."""
+    blanked = b" " + text.encode("ascii", "replace").translate(_NAME_CHARACTERS) + b" "
+    names = set(filter(_is_name, set(blanked.split())))
+    starts = []
+    if len(names) > _MOST_SEARCHES:
+        starts = [(word.start(), word[0]) for word in re.finditer(rb"\S+", blanked) if word[0] in names]
+    else:
+        for name in names:
+            at = 0
+            while at := blanked.find(b" " + name + b" ", at) + 1:
+                starts.append((at, name))
+    found = [(at - 1, at - 1 + len(name.rstrip(b".-"))) for at, name in starts]
+    for foreign in () if text.isascii() else FOREIGN_PASSWORDS:
+        if not foreign.isascii() and foreign[1:] in text:
+            found += (match.span() for match in re.finditer(f"(?i){foreign}", text))
     return sorted(found)
+
+
+@functools.lru_cache(maxsize=1 << 16)
+def _is_name(word: bytes) -> bool:
+    name = word[-_LONGEST_NAME:].decode()
+    return any(opening in name.lower() for opening in OPENINGS) and name_kind(name) is not None
 
 
 def _value_after(link: re.Match[str], name: str, kind: NameKind, before: str) -> tuple[Span | None, int]:
@@ -87,6 +99,8 @@ def _value_after(link: re.Match[str], name: str, kind: NameKind, before: str) ->
     if not quoted:
         value = _without_closing_marks(value, is_prose=syntax in ("told", "spaced"))
     is_flag = name.startswith("-")
+    if _is_everyday_use(name, link[0], value, before):
+        return None, 0
     if syntax == "spaced" and is_flag:
         hide = not value.startswith("-") and not _is_help(value) and is_credential(value, kind, literal=True)
     elif syntax in ("told", "spaced", "cell", "argument") and not (is_flag and syntax == "argument"):
@@ -97,11 +111,10 @@ def _value_after(link: re.Match[str], name: str, kind: NameKind, before: str) ->
         is_literal = bool(quoted) or syntax in ("paired", "block") or (is_word and (name.isupper() or value.isalnum()))
         if not quoted and kind == "password" and (setting := _whole_setting(link, name, before)):
             return setting, setting[1]
-        is_test_result = f"{name}{link[0]}".upper() == "PASS: " and re.search(r"(?i)test|spec|/|^\d+$", value)
-        if is_test_result or (name.lower().endswith("pwd") and value.startswith("/")):
-            return None, 0
-        hide = is_credential(value, kind, literal=is_literal) and not _is_harmless_hash(value, name, kind)
-    return ((start, start + len(value)), start + len(value)) if hide else (None, 0)
+        hide = is_credential(value, kind, literal=is_literal)
+    end = start + len(value)
+    # Reading a very long word again from each name inside it would be slow.
+    return ((start, end), end) if hide else (None, end - 200 if not quoted and len(value) > 1000 else 0)
 
 
 def _is_mentioned_credential(
@@ -157,7 +170,17 @@ def _is_help(value: str) -> bool:
     return value.isalpha() and value.isupper() and not is_random(value)
 
 
-def _is_harmless_hash(value: str, name: str, kind: NameKind) -> bool:
-    """Under a bare `key` or `session`, a UUID is an id."""
-    is_uuid = len(value) == 36 and value.count("-") == 4
-    return kind == "maybe" and is_uuid and name.lower() in ("key", "session", "code", "sid", "seed")
+def _is_everyday_use(name: str, link: str, value: str, before: str) -> bool:
+    """Whether a name with several meanings has a harmless one here."""
+    lowered = name.lower()
+    if lowered in ("key", "session", "code", "sid", "seed") and re.fullmatch(UUID, value):
+        return True
+    if lowered.endswith(("session", "sid")) and not name.startswith(
+        "-"
+    ):  # An id, unless it is a cookie or a parameter.
+        return link != "="
+    if lowered == "pass" and "=" not in link and link[0] not in "\"'":  # The verb, or the result of a test.
+        return name == "PASS" or bool(re.search(r"(?i)test|spec|[/=]|^\d+$", value))
+    if lowered.endswith("pwd"):
+        return value.startswith("/")
+    return before.endswith("/") and link.isspace() and not name.startswith("_")  # The end of a file's name.

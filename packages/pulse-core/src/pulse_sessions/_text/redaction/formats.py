@@ -19,6 +19,7 @@ class _Format(NamedTuple):
     pattern: str
     """Its group `secret` is the credential. Every repeat is bounded or possessive, to keep time linear."""
     accepts: Callable[[str], bool] = _is_literal
+    in_one_line: bool = True
 
 
 _STRING = r"""(?P<mark>["'])(?P<secret>(?:(?!(?P=mark))[^\n]){3,500}+)(?P=mark)"""
@@ -51,7 +52,7 @@ _FORMATS = (
     _Format(("password for",), rf"(?i)set password for \S{{1,100}}+ ?= ?(?:password\()?{_STRING}"),
     _Format(
         ("auth", "login", "credential", "btoa"),
-        r"(?:[Aa]uth\w{0,20}|[Ll]ogin|[Cc]redentials?)(?: ?[=:] ?)?[(\[] ?"
+        r"(?:[Aa]uth(?:entica\w{2,4})?|[Ll]ogin|[Cc]redentials?)(?: ?[=:] ?)?[(\[] ?"
         rf"""(?:"[^"\n]{{0,100}}+"|'[^'\n]{{0,100}}+'|\w{{1,40}}+), ?{_STRING}""",
         is_distinctive,
     ),
@@ -59,11 +60,15 @@ _FORMATS = (
     _Format(("getconnection",), rf"getConnection\([^,\n]{{1,200}}+,[^,\n]{{1,60}}+, ?{_STRING}"),
     _Format(("auth ",), r"\bAUTH (?:[a-z]{1,40} |PLAIN )?(?P<secret>[^\s\"']{6,200}+)", is_distinctive),
     _Format(("acl setuser",), r"(?i)acl setuser [^\n>]{1,100}+>(?P<secret>[^\s\"']{3,200}+)"),
-    _Format(("send ",), r"(?i)assword:?[^\n]{0,9}?[\s;{]{1,20}send (?:-- )?[\"'](?P<secret>[^\s\"'\\]{3,200}+)"),
+    _Format(
+        ("send ",),
+        r"(?i)assword:?[^\n]{0,9}?[\s;{]{1,20}send (?:-- )?[\"'](?P<secret>[^\s\"'\\]{3,200}+)",
+        in_one_line=False,
+    ),
     _Format(("base64",), r"echo (?:-n )?[\"']?[\w.@-]{1,60}+:(?P<secret>[^\s\"']{3,200}+)[\"']? ?\| ?base64"),
     # Sentences that give a user and a password together.
     _Format(
-        ("login", "log in", "sign in", "cred", "account", "user"),
+        ("login", "log in", "sign in", "cred", "account", "/pass"),
         r"(?i)\b(?:log ?in|sign in|creds|credentials?|account|user(?:name)?/pass(?:word)?)(?: [a-z]{1,12}){0,4}:? "
         r"`?[\w.@+-]{2,60}+`?(?: / |:|/(?=[^\s/]{0,60}[A-Z!]))`?(?P<secret>[^\s/`\"',]{6,100}+)(?!/)",
         is_distinctive,
@@ -74,7 +79,9 @@ _FORMATS = (
         is_distinctive,
     ),
     # Files.
-    _Format(("password",), r"\b(?:machine|login) \S{1,100}+\s{1,20}password (?P<secret>\S{3,200}+)"),  # .netrc
+    _Format(
+        ("machine ",), r"\b(?:machine|login) \S{1,100}+\s{1,20}password (?P<secret>\S{3,200}+)", in_one_line=False
+    ),  # .netrc
     _Format(
         (":543", ":643", ":*:"),  # .pgpass
         r"(?<![\w.*-])[\w.*-]{1,200}+:(?:\d{4,5}|\*):[\w*-]{1,63}+:[\w.*-]{1,63}+:(?P<secret>[^\s\"']{3,200}+)",
@@ -86,25 +93,45 @@ _FORMATS = (
     _Format(("secret ", "password "), r"(?:secret|password) [05789] (?P<secret>\S{6,200}+)", is_distinctive),  # Cisco
     _Format(("snmp-server",), r"snmp-server community (?P<secret>\S{3,200}+)"),
     _Format((": psk ",), rf": PSK {_STRING}"),
-    _Format(("private-lines",), r"Private-Lines: \d{1,3}\s(?P<secret>(?:\s?[A-Za-z0-9+/=]{16,}+)++)"),  # PuTTY
-    _Format(('"kty"',), r'"(?:d|p|q|dp|dq|qi|k)": ?"(?P<secret>[\w-]{16,}+)'),  # A JSON Web Key.
+    _Format(
+        ("private-lines",), r"Private-Lines: \d{1,3}\s(?P<secret>(?:\s?[A-Za-z0-9+/=]{16,}+)++)", in_one_line=False
+    ),  # PuTTY
+    _Format(('"kty"',), r'"(?:d|p|q|dp|dq|qi|k)": ?"(?P<secret>[\w-]{16,}+)', in_one_line=False),  # A JSON Web Key.
     _Format(("ls0tls1crudjti",), r"(?P<secret>LS0tLS1CRUdJTi[A-Za-z0-9+/=]{40,}+)"),  # PEM, encoded once more.
 )
+_BY_OPENING = tuple((opening, format) for format in _FORMATS for opening in format.openings)
+_COLUMN_NAMES = ("password", "secret", "token")
+_BEFORE_OPENING, _AFTER_OPENING = 260, 300
 
 
 def placed_values(text: str, lowered: str) -> Iterator[Span]:
     """The place of each credential that one of the known formats holds."""
-    for openings, pattern, accepts in _FORMATS:
-        for opening in openings:
-            if opening in lowered:
-                yield from (match.span("secret") for match in re.finditer(pattern, text) if accepts(match["secret"]))
-                break
+    for opening, format in _BY_OPENING:
+        if opening in lowered:
+            yield from _matches_near(opening, format, text, lowered)
     if "cookie" in lowered or " -b " in text:
         yield from _cookies(text)
     if "kind: secret" in lowered:
         yield from _kubernetes_secrets(text)
-    if "pass" in lowered or "secret" in lowered or "token" in lowered:
+    if "\n" in text and any(word in lowered and re.search(word + r'"? *[,|\r\n]', lowered) for word in _COLUMN_NAMES):
         yield from _table_columns(text)
+
+
+def _matches_near(opening: str, format: _Format, text: str, lowered: str) -> Iterator[Span]:
+    """Searches from shortly before each opening to the end of a line after it, and reads no stretch more than twice."""
+    pattern, searched_to = re.compile(format.pattern), 0
+    at = lowered.find(opening)
+    while at >= 0:
+        start = max(at - _BEFORE_OPENING, 0)
+        start = max(start, text.rfind("\n", start, at) if format.in_one_line else 0)
+        searched_to = text.find("\n", at if format.in_one_line else at + _AFTER_OPENING * 20)
+        searched_to = len(text) if searched_to < 0 else searched_to
+        for match in pattern.finditer(text, start, searched_to):
+            if format.accepts(match["secret"]):
+                yield match.span("secret")
+        at = lowered.find(
+            opening, searched_to - (0 if format.in_one_line or searched_to == len(text) else _AFTER_OPENING)
+        )
 
 
 def _cookies(text: str) -> Iterator[Span]:
@@ -125,7 +152,7 @@ def _kubernetes_secrets(text: str) -> Iterator[Span]:
 def _table_columns(text: str) -> Iterator[Span]:
     """The cells under a heading such as `password`, in CSV or in a table that a database client prints."""
     column, width, separator, position = None, 0, "", 0
-    for line in text.split("\n") if "\n" in text else ():
+    for line in text.split("\n"):
         if column is not None and line.count(separator) == width:
             cells = line.split(separator)
             if is_distinctive(value := cells[column].strip(' "`\r')) and " " not in value:
@@ -135,11 +162,16 @@ def _table_columns(text: str) -> Iterator[Span]:
             column = None
             if (
                 len(line) < 300
+                and ("," in line or "|" in line)
                 and re.search("(?i)pass|secret|token", line)
                 and (separator := "|" if "|" in line else "," if "," in line else "")
             ):
                 names = [cell.rstrip(' "\r').rpartition('"')[2].strip() for cell in line.split(separator)]
                 if all(name.replace(" ", "").isidentifier() for name in names if name) and sum(map(bool, names)) > 1:
-                    kinds = (at for at, name in enumerate(names) if name_kind(name) in ("password", "token"))
+                    kinds = (
+                        at
+                        for at, name in enumerate(names)
+                        if name_kind(name) in ("password", "token") and name != "PASS"
+                    )
                     column, width = next(kinds, None), len(names) - 1
         position += len(line) + 1

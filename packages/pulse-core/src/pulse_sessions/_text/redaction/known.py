@@ -14,8 +14,9 @@ _TELLING = (
     r"(?<![A-Za-z0-9])(?:(?=[A-Za-z0-9]{4})(?=[A-Za-z]*+\d|[A-Z]*+[a-z]++[A-Z])[A-Za-z0-9]++"
     r"|[A-Za-z0-9]{3,}+(?=[!@#$%^&*]\w)|[a-z]{12,}+|(?<![/.-])[a-z]{3,}+(?:-[a-z]{3,}+){2,}+(?![/.]\w))"
 )
+_MOST_SEARCHES = 50
 _PERSONAL_KINDS = ("email", "hex_secret")
-# With more known values than this under one word, text that is made to be slow would be.
+# Keeps time linear even when many values share their longest word.
 _MOST_PER_WORD = 8
 
 
@@ -53,7 +54,7 @@ class KnownValues:
 
     def find(self, text: str) -> list[Secret]:
         """Each place where the text has a known value."""
-        if not self._by_run:
+        if len(self._by_run) <= _MOST_SEARCHES and not any(run in text for run in self._by_run):
             return []
         # A value may be joined to a flag or follow an escape, as in `-pVALUE` and `\nVALUE`.
         runs = set(re.findall(_RUN, text))

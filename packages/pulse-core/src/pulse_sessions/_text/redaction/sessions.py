@@ -61,7 +61,8 @@ class Redactor:
     def find(self, text: str) -> list[Secret]:
         """The places that `text` would replace, in order and without overlaps."""
         found = self._read(text)
-        return without_overlaps([*found, *self._known_in(text)])
+        known = self._known_in(text)
+        return without_overlaps([*found, *known]) if known else list(found)
 
     def text(self, text: str) -> str:
         """The text with each credential replaced by `[REDACTED:kind]`."""

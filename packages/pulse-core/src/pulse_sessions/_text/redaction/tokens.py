@@ -11,6 +11,7 @@ _ALPHANUMERIC = bytes(ord("x") if chr(code).isalnum() or chr(code) in "_-+/" els
 _SHORTEST_TOKEN = b"x" * 22
 _LONGEST_TOKEN = 400  # Anything longer is an image or other encoded data.
 _TOKEN = r"[A-Za-z0-9_+/~-]++(?:\.[A-Za-z0-9_+/~-]++)*+={0,2}"
+_UNBROKEN_RUN = r"[A-Za-z0-9]{12}"  # Most paths and names have none, and need no closer look.
 _PREFIX = r"(?:[A-Za-z][A-Za-z0-9]{0,11}[_.-])(?:[a-z0-9]{1,10}[_.-]){0,3}"
 
 # Prefixes of the ids that model providers, payment services and harnesses give to things.
@@ -46,7 +47,8 @@ def random_tokens(text: str, lowered: str) -> Iterator[Span]:
         start = at - len(prefix[0]) if prefix else at
         match = re.compile(_TOKEN).match(text, start)
         end = max(match.end() if match else 0, at + len(_SHORTEST_TOKEN))
-        if end - start <= _LONGEST_TOKEN or re.match(_PREFIX, text[start : start + 20]):
+        is_short = end - start <= _LONGEST_TOKEN or re.match(_PREFIX, text[start : start + 20])
+        if is_short and re.compile(_UNBROKEN_RUN).search(text, start, end):
             yield from _keys_in(text, start, end)
         at = shapes.find(_SHORTEST_TOKEN, end)
 

@@ -14,6 +14,8 @@ _REFERENCE = (
     r"|%\w+%|%[sdvq(]|[#%]?\{[{\w .\[\]'\"%]*\}"
     r"|\{\{|<[^<>]*>$|<[%<]|\[REDACTED|\[[A-Za-z _]+\]$|\([a-z ]+\)$|[*•xX.…#_?-]+$|![A-Za-z]+$|@[\w./-]+\.\w+$"
     r"|(?:~|\.{1,2})?/[\w.-]+/[\w./-]*$|[~.]{1,2}/|[A-Za-z]:\\|(?:https?|file|op|vault|s3)://|arn:|(?:env|file|fd):"
+    r"|\d?>|--[a-z]|\$\$\{|[\^~]\d+\.|\*\*[A-Za-z ]+\*\*$|\(~?[\w.]+\)?$|(?:[\w.-]+/)+[\w.-]+\.[a-z]{1,4}(?::[\d:-]+)?$"
+    r"|(?:Uint|Int|Float|Bytes|Base|Ed|Secp|X)\d+(?:[A-Z][a-z]+)*\W*$|\w*\.\.\.\w*$"
 )
 _PLACEHOLDER = (
     r"(?i)(?:^|[_ -])(?:your|placeholder|redacted|replace|insert|here|todo|tbd)(?:$|[_ -])|x{5}|\*{3}|\.\.\.$|…$"
