@@ -15,11 +15,7 @@ DOCS = "\n".join(path.read_text("utf-8") for path in ROOT.glob("docs/*.md"))
 WORDS_IN_CODE = set(re.findall(r"\w+", " ".join(re.findall(r"(?s)```.*?```|`[^`]+`", DOCS))))
 # Known gaps. Write the docstring and remove the name; never add one.
 WITHOUT_DOCSTRING = {
-    "pulse_sessions.cli.json_option",
     "pulse_sessions.cli.print_card",
-    "pulse_sessions.cli.print_json",
-    "pulse_sessions.cli.session_options",
-    "pulse_sessions.cli.task_type_option",
     "pulse_sessions_browser.drivers.Effect",
     "pulse_sessions_patrol.sources.Verdict",
 }

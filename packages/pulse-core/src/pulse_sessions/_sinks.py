@@ -2,8 +2,10 @@
 
 import contextlib
 import csv
+import hashlib
 import io
 import json
+import os
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -12,16 +14,22 @@ from pathlib import Path
 from typing import BinaryIO
 from urllib.parse import quote as percent_encode
 
+import attrs
+
+from pulse_sessions._engine.engine import Engine
 from pulse_sessions._errors import PulseError
 from pulse_sessions._model.analysis import Analysis
-from pulse_sessions._model.codec import analysis_to_json
+from pulse_sessions._model.codec import analysis_from_json, analysis_to_json
 from pulse_sessions._plugins.registry import Registry
 from pulse_sessions._reading.places import harness_folder_of
 from pulse_sessions._reading.source import Source
 from pulse_sessions._store.files import atomic_file, write_atomic
 from pulse_sessions._text.quoting import printable
+from pulse_sessions._text.redaction.analyses import redact_stored
 
 SIDECAR_VERSION = 1
+_SIDECAR_ENDING = ".score.json"
+_LONGEST_NAME = 255  # In bytes, on the common file systems.
 _METRIC_COLUMNS = ("user_turns", "tool_call_count", "tool_error_count", "input_tokens", "output_tokens", "cost_usd")
 _COLUMNS = (
     *("session_id", "harness", "model", "task_type", "status", "score", "colour", "turning_point", "title", "project"),
@@ -55,16 +63,59 @@ def write_sidecars(analyses: Iterable[Analysis], destination: str | None) -> Non
         _refuse_harness_folders({path.parent.resolve() for path, _ in kept})
     places = [Path(destination or path.parent, Source(path).stem) for path, _ in kept]
     uses, written = Counter(places), Counter[str]()
-    for place, (_, analysis) in zip(places, kept, strict=True):
-        name = f"{place}.{percent_encode(analysis.session_id, safe='')[:100]}" if uses[place] > 1 else str(place)
+    for place, (_, fresh) in zip(places, kept, strict=True):
+        name = f"{place}.{percent_encode(fresh.session_id, safe='')[:100]}" if uses[place] > 1 else str(place)
         written[name] += 1
-        target = Path(f"{name}{f'.{written[name]}' if written[name] > 1 else ''}.score.json")
+        target = _free_name(Path(f"{name}{f'.{written[name]}' if written[name] > 1 else ''}"), fresh)
         _refuse_newer(target)
+        analysis = _with_stored_verdicts(fresh, target)
         # The flat keys are those of hermes-pulse's sidecars.
         flat = {"cost_usd": analysis.metrics.cost_usd, "active_skills": analysis.skills, "session_tags": analysis.tags}
         write_atomic(
             target, json.dumps({"format_version": SIDECAR_VERSION} | analysis_to_json(analysis) | flat, indent=1)
         )
+
+
+def _free_name(stem: Path, analysis: Analysis) -> Path:
+    """The sidecar's path. It gets a short hash if the plain name is too long, or holds another source's result."""
+    plain = Path(f"{stem}{_SIDECAR_ENDING}")
+    digest = hashlib.sha256(os.fsencode(f"{analysis.path}\0{stem.name}")).hexdigest()[:8]
+    start = os.fsencode(stem.name)[: _LONGEST_NAME - 40].decode(errors="ignore")
+    hashed = stem.parent / f"{start}.{digest}{_SIDECAR_ENDING}"
+    is_too_long = len(os.fsencode(plain.name)) > _LONGEST_NAME
+    return hashed if is_too_long or hashed.exists() or _is_of_another_source(plain, analysis) else plain
+
+
+def _is_of_another_source(sidecar: Path, analysis: Analysis) -> bool:
+    """A source that was moved or compressed is still the same one."""
+    try:
+        stored = json.loads(sidecar.read_bytes())
+        source, this = Path(stored["path"]), Path(analysis.path or "")
+        if source.exists():
+            return not (this.exists() and source.samefile(this))
+        is_same_session = (stored["session_id"], stored.get("prompt_hash")) == (
+            analysis.session_id,
+            analysis.prompt_hash,
+        )
+        return source != this and not is_same_session
+    except (OSError, ValueError, LookupError, TypeError, RecursionError):
+        return False
+
+
+def _with_stored_verdicts(analysis: Analysis, sidecar: Path) -> Analysis:
+    """A judge's verdicts cost money, so those in the sidecar that is being replaced are kept."""
+    try:
+        data = json.loads(sidecar.read_bytes())
+        if "deep" not in data or "prompt" in data["deep"]:  # A dry run has a prompt and no verdicts.
+            return analysis
+        judged = analysis_from_json(json.loads(redact_stored(json.dumps(data))))
+    except (OSError, ValueError, TypeError, PulseError):
+        return analysis
+    if (judged.session_id, judged.prompt_hash) != (analysis.session_id, analysis.prompt_hash):
+        return analysis
+    if "prompt" in analysis.details.get("deep", {}):
+        analysis = attrs.evolve(analysis, details={k: v for k, v in analysis.details.items() if k != "deep"})
+    return Engine().with_verdicts(analysis, judged)
 
 
 def _refuse_harness_folders(folders: set[Path]) -> None:

@@ -23,12 +23,14 @@ def stacked(*decorators: Decorator) -> Decorator:
 
 
 json_option: Decorator = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+"""Adds `--json`, which the callback gets as `as_json`."""
 format_option: Decorator = click.option(
     "--format", metavar="NAME", help="Read as this format instead of recognising it."
 )
 task_type_option: Decorator = click.option(
     "--task-type", type=click.Choice(get_args(TaskType)), help="Score as this kind of work."
 )
+"""Adds `--task-type`, which the callback gets as `task_type`."""
 strict_options = stacked(
     click.option("--strict", is_flag=True, help="Exit 1 if a line or file is skipped, or a plugin fails."),
     click.option("--best-effort", is_flag=True, hidden=True, expose_value=False),
@@ -38,6 +40,7 @@ session_options = stacked(
     click.option("--session", "-s", "prefix", metavar="ID", help="The session whose id starts so."),
     format_option,
 )
+"""Adds `--file`, `--session` and `--format`, which the callback gets as `file`, `prefix` and `format`."""
 
 
 def _choose_sinks(context: click.Context, parameter: click.Parameter, values: Sequence[str]) -> list[ChosenSink]:

@@ -1,10 +1,13 @@
 """Trends and models, over the sessions that were opened or scanned."""
 
 import json
+import os
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from pathlib import Path
+from typing import Any
 
 import attrs
 
@@ -15,6 +18,7 @@ from pulse_sessions._text.quoting import quote
 
 TRENDS_SHOWN = 20
 _NOTHING_YET = "No session has been scored yet."
+_Key = tuple[str, str, str | None]  # The harness, the id and, for a chat log, the path.
 _FEW_SESSIONS = 5
 _BARS = "▁▂▃▄▅▆▇█"
 
@@ -52,7 +56,8 @@ def history(harness: str | None = None) -> list[Entry]:
     """Each scored session once, without learned weights, the last opened or last active first."""
     if not store_exists():
         return []
-    found: dict[tuple[str, str, str | None], tuple[float, Entry]] = {}
+    found: dict[_Key, tuple[float, Entry]] = {}
+    twins: dict[object, dict[_Key, None]] = defaultdict(dict)
     query = """SELECT analysis, NULL, NULL, NULL, id FROM sessions
         UNION ALL SELECT analysis, analysed_at, useful, solved, turn FROM opened ORDER BY 2, 5"""
     with open_store() as store:
@@ -69,10 +74,33 @@ def history(harness: str | None = None) -> list[Entry]:
                 fingerprint=analysis["engine"]["fingerprint"],
             )
             key = (entry.harness, entry.session_id, analysis["path"] if entry.harness == "chat" else None)
+            if entry.harness == "chat" and analysis["path"]:
+                twins[_content_key(analysis)][key] = None
             if key in found and found[key][1].time >= entry.time:  # The index follows new rules and new messages.
                 entry = attrs.evolve(found[key][1], useful=entry.useful, solved=entry.solved)
             found[key] = (max(opened_at or 0, entry.time), entry)
+    for keys in twins.values():
+        _merge_moved([key for key in keys if key in found], found)
     return [entry for _, entry in sorted(found.values(), key=lambda pair: -pair[0])]
+
+
+def _content_key(analysis: dict[str, Any]) -> object:
+    """What a chat session keeps when its file is moved or renamed. An id that came from the file's name does not."""
+    stem = Path(analysis["path"]).name.removesuffix(".gz").removesuffix(".zst").rpartition(".")[0]
+    sizes = (analysis["metrics"].get(name) for name in ("total_turns", "total_tokens", "tool_call_count"))
+    ending = analysis["session_id"].removeprefix(stem)
+    own_id = ending if not ending[:1].isalnum() else analysis["session_id"]
+    return own_id, analysis["model"], analysis.get("prompt_hash"), analysis.get("started_at"), *sizes
+
+
+def _merge_moved(twins: list[_Key], found: dict[_Key, tuple[float, Entry]]) -> None:
+    """Drops the entries whose file is gone if the same session is in a file that exists. Their ratings move along."""
+    present = [key for key in twins if os.access(key[2] or "", os.F_OK)] if len(twins) > 1 else []
+    for key in [key for key in twins if key not in present] if present else ():
+        (old_time, old), (time, kept) = found.pop(key), found[present[0]]
+        useful = old.useful if kept.useful is None else kept.useful
+        solved = old.solved if kept.solved is None else kept.solved
+        found[present[0]] = (max(old_time, time), attrs.evolve(kept, useful=useful, solved=solved))
 
 
 def newest_first(entries: Iterable[Entry]) -> list[Entry]:

@@ -1,6 +1,8 @@
 """What the optional packages offer, so that a missing one can be named."""
 
 import re
+import sys
+from pathlib import Path
 
 COMMANDS = {
     command: extra
@@ -43,4 +45,21 @@ def known_format(head: bytes) -> str | None:
 def install_hint(what: str, extra: str) -> str:
     # Never a bare name: our distributions are on no index, where that name may be a stranger's.
     target = "." if extra in ("transcripts", "explore") else f".[{extra}]"
-    return f"{what} needs Pulse's '{extra}' package. In a clone of Pulse, run: pip install \"{target}\""
+    return f"{what} needs Pulse's '{extra}' package. In a clone of Pulse, run: {_install_command(extra, target)}"
+
+
+def _install_command(extra: str, target: str) -> str:
+    """The command of the tool that installed this Pulse, since a plain `pip` would reach another environment."""
+    environment = Path(sys.prefix)
+    if (environment / "pipx_metadata.json").exists():
+        tool = "pipx install --force"
+    elif (environment / "uv-receipt.toml").exists():
+        tool = "uv tool install --force"
+    else:
+        return f'pip install "{target}"'
+    # These tools build the environment anew, so the extras that it has must be named again.
+    from importlib.util import find_spec
+
+    optional = {*COMMANDS.values(), extra} - {"transcripts", "explore"}
+    wanted = ",".join(sorted(name for name in optional if name == extra or find_spec(f"pulse_sessions_{name}")))
+    return f'{tool} ".[{wanted}]"' if wanted else f'{tool} "."'

@@ -119,7 +119,7 @@ def _is_wanted(entry: os.DirEntry[str]) -> bool:
 def _candidate(path: str, status: os.stat_result, named: bool) -> Candidate:
     parts = [status]
     # A database changes in its write-ahead log, long before the main file does.
-    if not path.endswith((".jsonl", ".json")) and (log := Path(f"{path}-wal")).exists() and log.stat().st_size:
+    if not path.endswith((".jsonl", ".json")) and os.access(log := Path(f"{path}-wal"), os.F_OK) and log.stat().st_size:
         parts.append(log.stat())
     stamp = " ".join(f"{part.st_size}:{part.st_mtime_ns}" for part in parts) + f":{status.st_ctime_ns}"
     return Candidate(path, sum(part.st_size for part in parts), max(part.st_mtime for part in parts), stamp, named)

@@ -1,8 +1,13 @@
 """Picks one session: the latest, or the one with a given id."""
 
 import contextlib
+import heapq
 import json
+import math
+import os
+import re
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from pathlib import Path
 
 from pulse_sessions._errors import PulseError
@@ -10,13 +15,17 @@ from pulse_sessions._model.session import Session
 from pulse_sessions._plugins.registry import Registry
 from pulse_sessions._reading.formats import read_sessions
 from pulse_sessions._reading.places import default_places
-from pulse_sessions._reading.source import SQLITE_MARK, Source
-from pulse_sessions._scan.files import Candidate, list_files
+from pulse_sessions._reading.source import HEAD_BYTES, SQLITE_MARK, Source
+from pulse_sessions._scan.files import Candidate, list_files, with_companions
 from pulse_sessions._scan.index import Index
 from pulse_sessions._store.schema import open_store, store_exists
 
 Found = tuple[Session, Source]
 _NEWEST_IN_DATABASE = 200
+_OPENING_LINES = 10
+_TAIL_BYTES = 16 << 10
+_TIMESTAMP = rb'"timestamp": ?"(\d{4}-\d\d-\d\dT[\d:.]{8,18}(?:Z|\+00:00))"'
+_CLOCK_SLACK_S = 60  # Lines are not always written in order of time.
 
 
 def find_session(
@@ -26,7 +35,7 @@ def find_session(
     if file is not None:
         return _from_file(Source(file, session_prefix=prefix), registry, format)
     places = default_places(registry)
-    files = sorted(list_files(places, [], named=False), key=lambda candidate: -candidate.modified)
+    files = sorted(with_companions(list_files(places, [], named=False), registry), key=lambda file: -file.modified)
     if prefix:
         found = _only(prefix, list(_with_prefix(prefix, files, registry))) or _from_index(prefix, registry)
     else:
@@ -96,8 +105,8 @@ def _with_prefix(prefix: str, files: Sequence[Candidate], registry: Registry) ->
 def _latest(files: Sequence[Candidate], registry: Registry, project: Path | None) -> Found | None:
     best: Found | None = None
     best_time = 0.0
-    for file in files:
-        if file.modified < best_time:  # No session is newer than its file.
+    for latest_possible, file in _newest_first(files):
+        if latest_possible < best_time:
             break
         source = Source(Path(file.path))
         if project and not _may_mention(source, str(project)):
@@ -111,6 +120,33 @@ def _latest(files: Sequence[Candidate], registry: Registry, project: Path | None
     return best
 
 
+def _newest_first(files: Sequence[Candidate]) -> Iterator[tuple[float, Candidate]]:
+    """Each file with the latest time at which its sessions can have been active, in order of that time.
+
+    No session is newer than its file. But copying a history makes every file new, so a file's last lines are read too.
+    """
+    waiting: list[tuple[float, int]] = []
+    for number, file in enumerate([*files, None]):
+        while waiting and (file is None or -waiting[0][0] >= file.modified):
+            negated, ready = heapq.heappop(waiting)
+            yield -negated, files[ready]
+        if file:
+            heapq.heappush(waiting, (-min(file.modified, _last_logged(file)), number))
+
+
+def _last_logged(file: Candidate) -> float:
+    """A little after the latest time in the last lines of a JSON Lines file, or infinity if they give none."""
+    if not file.path.endswith(".jsonl"):
+        return math.inf
+    try:
+        with Path(file.path).open("rb") as stream:
+            stream.seek(max(0, stream.seek(0, os.SEEK_END) - _TAIL_BYTES))
+            times = re.findall(_TIMESTAMP, stream.read())
+        return datetime.fromisoformat(max(times).decode()).timestamp() + _CLOCK_SLACK_S
+    except (OSError, ValueError):
+        return math.inf
+
+
 def _project_folder() -> Path:
     here = Path.cwd()
     return next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
@@ -122,6 +158,9 @@ def _may_mention(source: Source, text: str) -> bool:
         head = source.head
     except (OSError, PulseError):
         return False
+    # A long opening line, such as one with a screenshot, pushes those names out of the first bytes.
+    if len(head) == HEAD_BYTES and head.count(b"\n") < _OPENING_LINES and b"\n" not in head[HEAD_BYTES // 4 :]:
+        return True
     spellings = (json.dumps(text, ensure_ascii=escaped)[1:-1].encode(errors="replace") for escaped in (True, False))
     return head.startswith(SQLITE_MARK) or any(spelling in head for spelling in spellings)
 

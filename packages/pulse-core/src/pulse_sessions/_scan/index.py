@@ -80,6 +80,10 @@ class Index:
         for row, in_file, summary, first_key in self._connection.execute(query, (path,)).fetchall():
             yield row, bool(in_file), Summary(*json.loads(summary)), first_key or b""
 
+    def paths_with_sessions(self) -> list[str]:
+        """The files that held a session when they were last read."""
+        return [path for (path,) in self._connection.execute("SELECT DISTINCT path FROM sessions WHERE in_file")]
+
     def places(self, prefix: str) -> list[tuple[str, str]]:
         """The path and id of each session whose id starts so."""
         query = "SELECT path, session_id FROM sessions WHERE substr(session_id, 1, ?) = ?"
