@@ -5,7 +5,7 @@ import threading
 import time
 
 import pytest
-from pulse_sessions_wake._store import open_store
+from pulse_sessions_wake._store.database import open_store
 from pulse_sessions_wake.api import Watcher, load_fingerprint
 
 
@@ -108,7 +108,7 @@ def decided(rows, until):
     def wait(ending):
         def finished():
             row = next((row for row in reversed(rows()) if row["location"].endswith(ending)), None)
-            return row if row and (row["outcome"] or not row["woke"]) else None
+            return row if row and (row["outcome"] or not (row["woke"] or row["reason"] == "queued")) else None
 
         return until(finished)
 

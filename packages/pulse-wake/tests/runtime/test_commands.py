@@ -1,13 +1,12 @@
 import json
-import sqlite3
+import shutil
 import sys
-from contextlib import closing
 from pathlib import Path
 
 import pytest
 from pulse_sessions.storage import data_folder
 from pulse_sessions_wake._cli.init import RECIPES
-from pulse_sessions_wake._store import KEPT, open_store
+from pulse_sessions_wake._store.database import KEPT, open_store
 from pulse_sessions_wake.api import load_fingerprint
 
 TOKEN = "ghp_" + "a1B2c3D4e5F6" * 3
@@ -82,7 +81,7 @@ def test_labels_and_the_cap_survive_a_kill(fingerprint, run, inbox, decided, wak
 
 def test_a_file_that_was_never_seen_is_explained_and_can_be_reported(pulse, wake, inbox):
     wake("init", "m", "--watch", inbox)
-    for name, told in {"in/a.txt": "nothing was watching", "in/.a": "hidden", "b": "no watched folder"}.items():
+    for name, told in {"in/a.txt": "before the watch began", "in/.a": "hidden", "b": "no watched folder"}.items():
         Path(name).touch()
         assert told in pulse("wake", "explain", name).stderr
     wake("feedback", "in/a.txt", "missed")
@@ -96,14 +95,19 @@ def test_each_recipe_is_a_usable_fingerprint(wake, agent):
     assert (list(module.agent.command), module.notices) == (RECIPES[agent]["command"], ())
 
 
-def test_a_version_1_store_opens_whole(fingerprint, wake):
+def test_a_store_from_the_first_release_opens_whole(fingerprint, wake, watch, inbox, decided):
+    """Release 9740079 wrote wake.db, and printed explained.json from it."""
+    release = Path(__file__).parent / "release-1"
     (data_folder() / "wake").mkdir(parents=True)
-    with closing(sqlite3.connect(data_folder() / "wake" / "wake.db")) as database:
-        database.executescript((Path(__file__).parent / "store-v1.sql").read_text())
+    shutil.copy(release / "wake.db", data_folder() / "wake")
+    for before in json.loads((release / "explained.json").read_text()):
+        assert wake("explain", before["id"]).items() >= before.items()
     (report,) = wake("status", "--module", fingerprint("homework"))["modules"]
-    assert [report[key] for key in ("events", "wakes", "labels", "useful")] == [3, 2, 2, 1]
+    assert [report[key] for key in ("events", "wakes", "labels", "useful", "waiting")] == [4, 2, 2, 1, []]
     assert report["weights"]["file name has 'essay'"] > 0 > report["weights"]["file name has 'menu'"]
-    assert wake("explain", "menu")["labelled_by"] == "user"
+    watch(fingerprint("homework"))
+    (inbox / "new.pdf").touch()
+    assert (decided("new.pdf")["id"], decided("new.pdf")["woke"]) == (5, 1)
 
 
 def test_a_damaged_store_is_named_and_left_alone(fingerprint, run):
@@ -123,3 +127,27 @@ def test_pruning_keeps_labels_and_other_modules():
         store.prune("m")
         assert [store.counts(name)["events"] for name in ("quiet", "m")] == [1, KEPT + 1]
         assert store.counts("m")["labels"] == 1
+
+
+@pytest.mark.parametrize(
+    ("script", "useful", "outcome"),
+    [
+        ("print('vault: Unreachable'); raise SystemExit(3)", 1, "exited with 3"),
+        ("raise SystemExit('bad settings')", None, "1: bad settings"),
+    ],
+)
+def test_the_patrol_recipe_tells_a_finding_from_a_failure(
+    fingerprint, run, inbox, until, pulse, script, useful, outcome
+):
+    recipe = {key: value for key, value in RECIPES["patrol"].items() if key != "command"}
+    process = run(fingerprint(script=script, agent=recipe | {"show_output": True}))
+    (inbox / "deploy.pdf").touch()
+    until(lambda: outcome in process.said())
+    event = json.loads(pulse("wake", "explain", "--json").stdout)
+    assert (event["useful"], event["output"]) == (useful, "vault: Unreachable" if useful else "")
+    until(lambda: event["output"] in process.said())
+
+
+def test_the_patrols_output_is_shown_without_a_setting(fingerprint):
+    assert load_fingerprint(fingerprint(agent={"command": "pulse patrol run"})).agent.show_output
+    assert not load_fingerprint(fingerprint(agent={"command": "claude -p"})).agent.show_output

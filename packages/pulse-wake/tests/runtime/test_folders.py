@@ -1,6 +1,8 @@
+import itertools
 import shutil
 import sys
 import time
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -104,14 +106,6 @@ def test_a_folder_replaced_at_once_is_still_watched(fingerprint, watch, inbox, d
     assert decided("a.pdf")["woke"]
 
 
-def test_a_burst_wakes_within_the_cap(fingerprint, watch, inbox, rows, until):
-    watcher = watch(fingerprint(daily_cap=3))
-    for number in range(200):
-        (inbox / f"{number}.pdf").touch()
-    until(lambda: len(rows()) >= 200)
-    assert len(watcher.asked) == 3
-
-
 def module(folder):
     keys = {"watch_directories": (str(folder),), "relevant_extensions": (".pdf",), "settle_seconds": 0}
     return Fingerprint(module_id="m", question_template="{location}", **keys)
@@ -125,13 +119,24 @@ def test_a_viewer_does_not_hold_up_a_finished_download(inbox):
     assert [change.is_download for change in files.settled()] == [True]
 
 
-def test_the_queue_is_bounded_and_keeps_room_for_relevant_files(inbox):
+def test_pending_changes_are_bounded_and_the_rest_are_left_to_a_scan(inbox):
     files = Files(module(inbox))
     for name in [*(f"{n}.jpg" for n in range(3000)), *(f"{n}.pdf" for n in range(3000))]:
         files.note(str(inbox / name), "deleted")
     kept = [change.event.location for change in files.settled()]
-    assert (len(kept), files.dropped) == (MAX_PENDING, 6000 - MAX_PENDING)
+    assert (len(kept), files.needs_scan) == (MAX_PENDING, True)
     assert str(inbox / "0.pdf") in kept
+
+
+@given(names=st.lists(st.sampled_from("abc"), min_size=1, max_size=6))
+def test_any_chain_of_renames_is_at_most_one_event(inbox, names):
+    files, paths = Files(module(inbox)), [str(inbox / name) for name, _ in itertools.groupby(["a", *names])]
+    for source, target in itertools.pairwise(paths):
+        files.moved(source, target, with_folder=False)
+    Path(paths[-1]).touch()
+    found = [(change.event.location, change.renamed_from) for change in files.settled()]
+    Path(paths[-1]).unlink()
+    assert found in ([[], [(paths[0], None)]] if paths[-1] == paths[0] else [[(paths[-1], paths[0])]])
 
 
 @given(existed=st.booleans(), steps=st.lists(st.booleans(), min_size=1))

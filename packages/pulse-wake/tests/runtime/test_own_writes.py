@@ -1,6 +1,10 @@
 import json
+import os
 
 import pytest
+from pulse_sessions_wake._running import intake
+from pulse_sessions_wake._store.database import open_store
+from pulse_sessions_wake._waking import writers
 
 WAIT = "import os, sys, time; question = sys.stdin.read().strip(); open('began', 'w')\n"
 WAIT += "while not os.path.exists('go'): time.sleep(0.01)\n"
@@ -23,9 +27,9 @@ def test_what_the_agent_writes_moves_and_deletes_does_not_wake_it(during_a_run, 
     (inbox / "old").mkdir()
     (inbox / "old" / "kept.pdf").touch()
     script = f"os.rename('in/first.pdf', 'away'); os.rename('in/old', 'in/new'); open('in/own.pdf', 'w'); {ending}"
-    during_a_run(script, lambda: None)
-    until(lambda: len(rows()) == 5)
-    assert [row["reason"] for row in rows()[1:]] == ["own_write"] * 4
+    during_a_run(script, lambda: None, writes=["in"])
+    until(lambda: len(rows()) == 4)
+    assert [row["reason"] for row in rows()[1:]] == ["own_write"] * 3
     (inbox / "later.pdf").touch()
     assert decided("later.pdf")["woke"]
 
@@ -55,3 +59,67 @@ def test_what_a_callback_remembers_does_not_wake_it(fingerprint, watch, inbox, d
     watcher = watch(file, callback=lambda _: watcher.remember("notes", "seen", "a.pdf"))
     (inbox / "a.pdf").touch()
     assert decided("notes/seen")["reason"] == "own_write"
+
+
+@pytest.fixture
+def untraced(monkeypatch):
+    """As for any user but root."""
+    monkeypatch.setattr(writers, "_subscribe", lambda folders: None)
+
+
+@pytest.fixture
+def traced(inbox):
+    if (descriptor := writers._subscribe([str(inbox)])) is None:
+        pytest.skip("only root on Linux is told who wrote a file")
+    os.close(descriptor)
+    with writers.trace_writers([str(inbox)]) as seen:
+        seen.set_agent(os.getpid())
+        (inbox / ".probe").touch()
+    if not seen.by_agent:
+        pytest.skip("this file system does not tell who wrote a file")
+
+
+@pytest.mark.usefixtures("traced")
+def test_the_system_tells_the_agents_file_from_the_users(during_a_run, inbox, decided):
+    script = "open('in/own.pdf', 'w'); os.makedirs('in/a/b'); open('in/a/b/deep.pdf', 'w')"
+    during_a_run(script, (inbox / "theirs.pdf").touch)
+    assert [decided(name)["reason"] for name in ("theirs.pdf", "own.pdf", "deep.pdf")] == ["score", *["own_write"] * 2]
+
+
+@pytest.mark.usefixtures("traced")
+def test_the_system_tells_what_a_callback_wrote(fingerprint, watch, inbox, decided):
+    watch(fingerprint(), callback=lambda _: (inbox / "own.pdf").touch())
+    (inbox / "a.pdf").touch()
+    assert decided("own.pdf")["reason"] == "own_write"
+
+
+@pytest.mark.usefixtures("untraced")
+def test_with_no_clue_a_file_that_comes_during_a_run_is_asked_about(during_a_run, inbox, decided, rows, until):
+    during_a_run("os.remove('in/first.pdf')", (inbox / "theirs.pdf").touch)
+    assert decided("theirs.pdf")["woke"]
+    until(lambda: len(rows()) == 3)
+    assert decided("first.pdf")["reason"] == "own_write"
+
+
+@pytest.mark.usefixtures("untraced")
+@pytest.mark.parametrize(("name", "runs"), [("'in/log.pdf'", 3), ("f'in/{time.time()}.pdf'", 5)])
+def test_with_no_clue_an_agent_cannot_keep_waking_itself(
+    fingerprint, watch, inbox, rows, until, monkeypatch, name, runs
+):
+    monkeypatch.setattr(intake, "HOLD_S", 0.2)
+    watch(fingerprint(script=f"import time; open({name}, 'a').write('x')"))
+    (inbox / "a.pdf").touch()
+    until(lambda: any(row["reason"] == "own_write" for row in rows()))
+    with open_store() as store:
+        assert (store.counts("m")["wakes"], list(store.queue("m"))) == (runs, [])
+
+
+def test_a_write_that_had_not_settled_is_still_the_agents_after_a_restart(fingerprint, watch, inbox, decided):
+    (inbox / "out").mkdir()
+    keys = {"script": "open('in/out/own.pdf', 'w')", "agent": {"writes": ["in/out"]}}
+    watcher = watch(fingerprint(files={"settle_seconds": 1}, **keys))
+    (inbox / "a.pdf").touch()
+    decided("a.pdf")
+    watcher.finish()
+    watch(fingerprint(**keys))
+    assert decided("own.pdf")["reason"] == "own_write"

@@ -1,3 +1,4 @@
+import contextlib
 import http.server
 import math
 import socket
@@ -5,7 +6,7 @@ import threading
 import time
 
 import pytest
-from pulse_sessions_wake._watching import sources
+from pulse_sessions_wake._watching import endpoints, sources
 
 
 @pytest.fixture
@@ -132,3 +133,25 @@ def test_a_tick_wakes_a_clock_module_once_an_interval_even_across_a_restart(fing
     local = time.localtime(tick.timestamp)
     hour = math.atan2(tick.features["hour_sin"], tick.features["hour_cos"]) % math.tau / math.tau * 24
     assert hour == pytest.approx(local.tm_hour + local.tm_min / 60)
+
+
+@pytest.mark.usefixtures("site")
+@pytest.mark.parametrize("start", [b"HTTP/1.1 200 OK\r\nX-Slow: ", b"HTTP/1.1 200 OK\r\n\r\n"], ids=["head", "body"])
+def test_a_server_that_trickles_cannot_outlast_the_time_out(monkeypatch, until, start):
+    monkeypatch.setattr(endpoints, "TIMEOUT_S", 0.5)
+    stop = threading.Event()
+    with socket.create_server(("127.0.0.1", 0)) as server:
+
+        def trickle():
+            with contextlib.suppress(OSError), server.accept()[0] as connection:
+                connection.sendall(start)
+                while not stop.wait(0.02):
+                    connection.sendall(b"x")
+
+        endpoint = endpoints.Endpoint(f"http://127.0.0.1:{server.getsockname()[1]}/", None)
+        threading.Thread(target=trickle, daemon=True).start()
+        threading.Thread(target=endpoint.poll, args=(60, stop, print), daemon=True).start()
+        try:
+            assert "took over 0.5 s" in until(lambda: endpoint.problem)
+        finally:
+            stop.set()

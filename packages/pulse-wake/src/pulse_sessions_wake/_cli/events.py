@@ -10,9 +10,10 @@ from pulse_sessions.cli import app, json_option, print_json
 
 from pulse_sessions_wake._cli.modules import load_modules
 from pulse_sessions_wake._cli.status import clock, print_weights, say
+from pulse_sessions_wake._cli.waiting import DELAYS
 from pulse_sessions_wake._learning.filter import Decision, Filter, create_scorer
 from pulse_sessions_wake._model.fingerprint import Fingerprint
-from pulse_sessions_wake._store import Store, open_store
+from pulse_sessions_wake._store.database import Store, open_store
 from pulse_sessions_wake._watching.files import Files
 from pulse_sessions_wake._watching.redaction import redact_event
 
@@ -27,6 +28,8 @@ _REASONS = {
     "own_write": "it changed while the agent ran, and was taken for the agent's own write",
     "cooldown": "the module was cooling down",
     "daily_cap": "the day's wakes were used up",
+    "merged": "a later change to the same file took its place in the queue",
+    "gone": "the file was deleted before it could be asked about",
     "unseen": "no watcher saw it",
 }
 
@@ -39,21 +42,30 @@ def explain(event: str, module: str | None, as_json: bool) -> None:
     """Say why an event did or did not wake. EVENT is its number or part of its path; by default the latest."""
     with open_store() as store:
         rows = store.find(event, _module_id(module))
+        is_waiting = bool(rows) and any(item.id == rows[0]["id"] for item in store.queue(rows[0]["module"]))
     if not rows:
         raise PulseError(_why_unseen(event, module))
     row = dict(rows[0])
     row |= {"woke": bool(row["woke"]), "weights": json.loads(row["weights"]), "events": json.loads(row["events"])}
     row["useful"] = None if row["useful"] is None else bool(row["useful"])
+    row["waiting"] = is_waiting and not row["woke"]
     del row["rating"]
     if as_json:
         print_json(row)
         return
     say(f"Event {row['id']}, {row['module']}, {clock(row['at'])}: {row['location']} {row['events'][-1]['delta_type']}")
-    say(f"{'Woke' if row['woke'] else 'Did not wake'}: {_REASONS.get(row['reason'], row['reason'])}.")
+    if row["waiting"]:
+        say(f"Waiting: {DELAYS[row['reason']]}.")
+    else:
+        say(f"{'Woke' if row['woke'] else 'Did not wake'}: {_REASONS.get(row['reason'], row['reason'])}.")
     say(f"Score {row['score']:.2f}, threshold {row['threshold']:.2f}")
     print_weights(row["weights"])
-    if row["woke"]:
+    if row["asked_with"] not in (None, row["id"]):
+        say(f"It was asked about together with event {row['asked_with']}.")
+    if row["woke"] or row["outcome"]:
         say(f"The agent {row['outcome'] or 'is still running, or the watcher was killed meanwhile'}.")
+    for line in row["output"].splitlines():
+        say(f"  {line}")
     if row["labelled_by"]:
         say(f"Labelled {'useful' if row['useful'] else 'not useful'} by the {row['labelled_by']}.")
     for other in rows[1:6]:
@@ -121,7 +133,7 @@ def _why_unseen(event: str, module: str | None) -> str:
         return f"{start}; for a file that was never seen, give its whole path"
     sources = [Files(each) for each in _modules(module)]
     if any(files.is_watched(path) for files in sources):
-        return f"{start}: it is still being written, or it came while nothing was watching or the queue was full"
+        return f"{start}: it was there before the watch began, or it has not been scored yet; see `pulse wake status`"
     if any(files.root_of(path) for files in sources):
         return f"{start}: hidden, temporary and ignored names are skipped"
     return f"{start}: it is in no watched folder"

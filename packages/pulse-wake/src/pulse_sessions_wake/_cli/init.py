@@ -25,7 +25,12 @@ RECIPES: dict[str, dict[str, object]] = {
         "label": "reply",
         "session": "~/.codex/sessions/**/*.jsonl",
     },
-    "patrol": {"command": ["pulse", "patrol", "run"], "label": "none", "writes": []},
+    "patrol": {
+        "command": ["pulse", "patrol", "run", "--quiet", "--detailed-exit-codes"],
+        "acted_exit_codes": [3],
+        "idle_exit_codes": [0],
+        "writes": [],
+    },
 }
 _NO_AGENT = '# Without a command, questions go to stdout.\n# command = ["my-agent", "{question}"]\n'
 

@@ -12,10 +12,11 @@ from pulse_sessions.cli import app, json_option, print_json
 from pulse_sessions.text import redact
 
 from pulse_sessions_wake._cli.modules import NO_MODULE, files_option, load_modules
+from pulse_sessions_wake._cli.waiting import waiting_events, waiting_lines
 from pulse_sessions_wake._learning.filter import Filter, create_scorer
 from pulse_sessions_wake._model.arguments import one_line
 from pulse_sessions_wake._model.fingerprint import Fingerprint
-from pulse_sessions_wake._store import Store, module_lock, open_store
+from pulse_sessions_wake._store.database import Store, module_lock, open_store
 from pulse_sessions_wake._watching.redaction import redact_endpoints
 
 
@@ -23,7 +24,7 @@ from pulse_sessions_wake._watching.redaction import redact_endpoints
 @files_option
 @json_option
 def status(files: tuple[Path, ...], as_json: bool) -> None:
-    """Show whether each module runs, what is wrong, and what it has learned."""
+    """Show whether each module runs, what is wrong, what is waiting, and what it has learned."""
     found, problems = load_modules(files)
     modules: dict[str, Fingerprint | None] = {module.module_id: module for module in found}
     with open_store() as store:
@@ -42,14 +43,17 @@ def status(files: tuple[Path, ...], as_json: bool) -> None:
 
 
 def say(text: str) -> None:
+    """Prints one line, redacted and safe for a terminal."""
     click.echo(one_line(redact(text)))
 
 
 def clock(timestamp: float) -> str:
+    """The local date and time, to the minute."""
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(timestamp))
 
 
 def print_weights(weights: Mapping[str, float]) -> None:
+    """Prints the first few weights."""
     for name, weight in list(weights.items())[:6]:
         say(f"  {weight:+.2f}  {name}")
 
@@ -84,6 +88,8 @@ def _report(name: str, module: Fingerprint | None, store: Store) -> dict[str, An
         "problems": list(map(redact, problems)),
         "daily_cap": module.daily_cap if module else None,
         **store.counts(name),
+        "last_outcome": store.last_outcome(name),
+        "waiting": waiting_events(name, module, store, is_running),
         "weights": weights,
     }
 
@@ -95,5 +101,9 @@ def _print(report: dict[str, Any]) -> None:
     cap = f" of {report['daily_cap']} allowed" if report["daily_cap"] else ""
     last = f", the last at {clock(report['last_wake'])}" if report["last_wake"] else ""
     say(f"  Events {report['events']}, wakes {report['wakes']} (today {report['wakes_today']}{cap}){last}")
+    if report["last_outcome"]:
+        say(f"  Last time, the agent {report['last_outcome']}")
+    for line in waiting_lines(report["waiting"]):
+        say(f"  {line}")
     say(f"  Labels {report['labels']}, useful {report['useful']}")
     print_weights(report["weights"])

@@ -29,6 +29,8 @@ _MAX_KINDS = 1000
 
 @attrs.frozen
 class Decision:
+    """What the filter made of the last event in `window`, and why."""
+
     window: tuple[SignalEvent, ...]
     score: float
     woke: bool
@@ -36,6 +38,7 @@ class Decision:
 
 
 def create_scorer(module: Fingerprint, registry: Registry) -> Scorer:
+    """An untrained scorer of the kind that the fingerprint names."""
     scorers = registry.collect("pulse_wake_scorers", WakeScorer)
     if module.scorer not in scorers:
         raise PulseError(f"{module.module_id}: no scorer is named {module.scorer}; choose from {', '.join(scorers)}")
@@ -44,7 +47,7 @@ def create_scorer(module: Fingerprint, registry: Registry) -> Scorer:
 
 
 class Filter:
-    """It reads no clock and draws no random number, so a replay decides as the live watcher would."""
+    """Decides which events wake. It reads no clock and draws no random number, so that a replay gives the same."""
 
     def __init__(self, module: Fingerprint, scorer: Scorer) -> None:
         self.module = module
@@ -56,8 +59,17 @@ class Filter:
         self._passed_over: Counter[str] = Counter()
         self._tried: Counter[str] = Counter()
 
-    def see(self, event: SignalEvent, *, may_wake: bool = True) -> Decision | None:
-        """None for a tick that is only context."""
+    def see(self, event: SignalEvent) -> Decision | None:
+        """Judges an event, and counts a wake if the limits allow one at the event's own time. Used for replays."""
+        if (decision := self.judge(event)) is None or not decision.woke:
+            return decision
+        if refusal := self.limits.refusal(event.timestamp, event.location):
+            return attrs.evolve(decision, woke=False, reason=refusal)
+        self.limits.record(event.timestamp, event.location)
+        return decision
+
+    def judge(self, event: SignalEvent, *, may_wake: bool = True) -> Decision | None:
+        """Whether an event deserves a question, now or once the limits allow. None for a tick that is only context."""
         if event.source == "time":  # Only the latest is kept, or ten quiet minutes would push out all that happened.
             self._window = deque((each for each in self._window if each.source != "time"), maxlen=WINDOW_SIZE)
         self._window.append(event)
@@ -73,13 +85,16 @@ class Filter:
         if reason is None:
             _count(self._passed_over, event)
             return Decision(window, score, False, "below_threshold")
-        if refusal := self.limits.refusal(event, is_trial=reason == "trial"):
-            return None if event.source == "time" else Decision(window, score, False, refusal)
-        self.limits.record(event.timestamp, event.location)
+        # A tick comes again in a minute, and a trial is only a sample, so neither is worth waiting for.
+        if reason == "schedule" and self.limits.refusal(event.timestamp, event.location):
+            return None
+        if reason == "trial" and self.limits.refusal(event.timestamp, event.location, is_trial=True):
+            return Decision(window, score, False, "below_threshold")
         _count(self._tried, event)
         return Decision(window, score, True, reason)
 
     def learn(self, window: Window, useful: bool) -> None:
+        """Teaches the scorer one label."""
         self.scorer.learn(window, useful)
         self.labels += 1
         event = window[-1]

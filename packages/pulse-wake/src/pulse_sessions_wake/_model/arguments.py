@@ -39,10 +39,17 @@ def _is_code(before: Sequence[str], programs: Sequence[str]) -> bool:
 
 
 def takes_question(command: Sequence[str]) -> bool:
+    """Whether the question goes in an argument, and so not on stdin."""
     return any("{question}" in argument for argument in command)
 
 
+def takes_location(command: Sequence[str]) -> bool:
+    """Whether the command is given a path, and so can be asked about only one at a time."""
+    return any("{location}" in argument for argument in command)
+
+
 def fill_command(command: Sequence[str], question: str, location: str) -> list[str]:
+    """The command with its placeholders replaced."""
     # A leading space keeps text from being an option, an @file or a harness's /command.
     values = {
         "question": " " * question.startswith(("-", "+", "@", "/", "!")) + question,
@@ -57,4 +64,5 @@ def fill_template(template: str, values: Mapping[str, object]) -> str:
 
 
 def one_line(text: str) -> str:
+    """The text with line breaks and control characters written as escapes."""
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)

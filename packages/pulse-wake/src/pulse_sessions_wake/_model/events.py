@@ -40,6 +40,8 @@ class ScopedQuestion:
     timestamp: float
     id: int
     """The number that `pulse wake explain` and `feedback` take."""
+    events: tuple[SignalEvent, ...] = ()
+    """Every event that the question is about. There are several after a burst or a delay."""
 
 
 def event_from_json(record: Mapping[str, Any], default_timestamp: float = 0.0) -> SignalEvent:
@@ -111,6 +113,7 @@ def time_features(timestamp: float) -> dict[str, float]:
 
 
 def tick(timestamp: float, last_wake: float | None) -> SignalEvent:
+    """The event that the clock sends each minute."""
     minutes = 0 if last_wake is None else max(0, int((timestamp - last_wake) / 60))
     features = {**time_features(timestamp), "minutes_since_last_activation": minutes}
     return SignalEvent("time", "tick", "tick", 1.0, timestamp, features)

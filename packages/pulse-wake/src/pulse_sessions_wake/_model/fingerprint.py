@@ -21,6 +21,8 @@ class Agent:
     session: str | None = None
     writes: tuple[str, ...] | None = None
     """Where the agent may write. None is anywhere."""
+    show_output: bool = False
+    """Whether the start of the command's output is logged and kept for `explain`."""
 
 
 @attrs.frozen(kw_only=True)

@@ -90,7 +90,8 @@ def _read(table: Mapping[str, Any], readers: Mapping[str, Reader], prefix: str, 
 
 
 def _agent(values: dict[str, Any]) -> Agent:
-    agent = Agent(**values)
+    is_patrol = values.get("command", ())[:3] == ("pulse", "patrol", "run")  # Its output is the whole point.
+    agent = Agent(**{"show_output": is_patrol, **values})
     if agent.label not in ("exit", "reply", "session", "none"):
         raise ValueError(f"agent.label must be exit, reply, session or none, not {agent.label!r}")
     if agent.label == "session" and not agent.session:
@@ -104,6 +105,12 @@ def _text(value: object) -> str:
     if isinstance(value, bool) or not isinstance(value, str | int | float) or "\0" in str(value):
         raise ValueError(f"must be text, not {value!r}")
     return str(value)
+
+
+def _flag(value: object) -> bool:
+    if not isinstance(value, bool):
+        raise ValueError(f"must be true or false, not {value!r}")
+    return value
 
 
 def _name(value: object) -> str:
@@ -205,6 +212,7 @@ def _sections(folder: Path) -> dict[str, dict[str, Reader]]:
             "idle_exit_codes": codes,
             "session": path,
             "writes": _each(path),
+            "show_output": _flag,
         },
     }
 

@@ -9,13 +9,16 @@ import threading
 import attrs
 
 from pulse_sessions_wake._model.events import ScopedQuestion
+from pulse_sessions_wake._waking.agent import NobodyReading
 from pulse_sessions_wake._watching.redaction import redact_event
 
 _one_at_a_time = threading.Lock()
 
 
 def print_question(question: ScopedQuestion) -> None:
-    safe = attrs.evolve(question, triggering_events=tuple(map(redact_event, question.triggering_events)))
+    """The callback of `pulse wake run`."""
+    window, events = (tuple(map(redact_event, each)) for each in (question.triggering_events, question.events))
+    safe = attrs.evolve(question, triggering_events=window, events=events)
     with _one_at_a_time:
         try:
             sys.stdout.write(json.dumps(attrs.asdict(safe)) + "\n")
@@ -23,4 +26,4 @@ def print_question(question: ScopedQuestion) -> None:
         except BrokenPipeError:  # Nobody is reading any more, so end as on Ctrl-C.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             signal.raise_signal(signal.SIGTERM)
-            raise
+            raise NobodyReading from None

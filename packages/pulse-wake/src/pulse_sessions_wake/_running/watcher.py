@@ -11,7 +11,7 @@ from pulse_sessions_wake._waking.agent import Callback
 
 
 class Watcher:
-    """`callback` gets the questions of modules without a command, and returns whether it acted, or None."""
+    """Runs modules. `callback` gets the questions of those without a command, and returns whether it acted."""
 
     def __init__(self, modules: Iterable[Fingerprint], callback: Callback, *, registry: Registry | None = None) -> None:
         self._stop = threading.Event()
@@ -37,6 +37,7 @@ class Watcher:
         return all(module.started.wait(timeout) for module in self._modules)
 
     def stop(self) -> None:
+        """Makes `run` return. A question that is under way is asked again at the next start."""
         self._stop.set()
 
     def remember(self, namespace: str, key: str, value: str) -> None:

@@ -25,9 +25,22 @@ Callback = Callable[[ScopedQuestion], bool | None]
 _ASK_FOR_VERDICT = "\n\nEnd your reply with a line that says ACTED if you did something about it, or IDLE if not."
 _VERDICT = re.compile(r"\W*+(?:\w++[ *]*+:\W*+)?(ACTED|IDLE)\W*", re.IGNORECASE)
 _GRACE_S = 2
+_OUTPUT_LINES = 40
 
 
-def run_command(agent: Agent, asked: str, location: str, stop: threading.Event, registry: Registry) -> Result:
+class NobodyReading(Exception):
+    """The program that read the printed questions has gone."""
+
+
+def run_command(
+    agent: Agent,
+    asked: str,
+    location: str,
+    stop: threading.Event,
+    registry: Registry,
+    on_start: Callable[[int], None] = lambda _: None,
+) -> Result:
+    """Runs the command until it ends, times out or `stop` is set. `on_start` is given its process id."""
     question, started = asked + _ASK_FOR_VERDICT * (agent.label == "reply"), time.time()
     with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as reply, tempfile.TemporaryFile() as errors:
         given.write(b"" if takes_question(agent.command) else f"{question}\n".encode())
@@ -43,16 +56,19 @@ def run_command(agent: Agent, asked: str, location: str, stop: threading.Event, 
                 start_new_session=True,
             )
         except OSError as error:
-            return Result(f"could not start: {error.filename or agent.command[0]}: {error.strerror}", touched="")
+            outcome = f"could not start: {error.filename or agent.command[0]}: {error.strerror}"
+            return Result(outcome, touched="", ask_again="not_delivered")
+        on_start(process.pid)
         if interruption := _wait(lambda: process.poll() is not None, agent, stop):
             _end(process)
-            return Result(interruption)
+            return interruption
         said, complaints = _last_lines(reply), _last_lines(errors)
+    output = _excerpt(said) if agent.show_output else ""
     code = process.returncode
     outcome = f"exited with {code}" if code >= 0 else f"was killed by signal {-code}"
     if code not in ((*agent.acted_exit_codes, *agent.idle_exit_codes) if agent.label == "exit" else (0,)):
-        last_words = complaints or said
-        return Result(f"{outcome}: {redact(last_words[-1])[:200]}" if last_words else outcome)
+        last_words = complaints or ([] if output else said)
+        return Result(f"{outcome}: {redact(last_words[-1])[:200]}" if last_words else outcome, output=output)
     found = read_transcript(agent.session, asked, started, registry) if agent.session else None
     acted, touched = found or (None, None)
     if agent.label == "exit":
@@ -64,16 +80,21 @@ def run_command(agent: Agent, asked: str, location: str, stop: threading.Event, 
         acted = None
     elif found is None:
         outcome += f", but no session in {agent.session} holds the question and an answer"
-    return Result(outcome, acted, touched)
+    return Result(outcome, acted, touched, output)
 
 
-def run_callback(agent: Agent, callback: Callback, question: ScopedQuestion, stop: threading.Event) -> Result:
-    """A thread cannot be ended, so one that overruns is left to finish and its answer is dropped."""
+def run_callback(
+    agent: Agent, callback: Callback, question: ScopedQuestion, stop: threading.Event, on_start: Callable[[int], None]
+) -> Result:
+    """Calls back in a thread, whose id `on_start` is given. One that overruns cannot be ended, so it is ignored."""
     results: list[Result] = []
 
     def call() -> None:
+        on_start(threading.get_native_id())
         try:
             acted = callback(question)
+        except NobodyReading:
+            results.append(Result("is no longer reading", ask_again="interrupted"))
         except BaseException as error:
             results.append(Result(f"failed: {redact(repr(error))[:200]}"))
         else:
@@ -86,22 +107,22 @@ def run_callback(agent: Agent, callback: Callback, question: ScopedQuestion, sto
     interruption = _wait(lambda: bool(results), agent, stop)
     if interruption and stop.is_set():  # Perhaps the callback itself stopped the watcher.
         thread.join(_GRACE_S)
-    return results[0] if results else Result(interruption or "")
+    return results[0] if results else interruption or Result("")
 
 
-def _wait(is_done: Callable[[], bool], agent: Agent, stop: threading.Event) -> str | None:
-    """Why the wait was cut short, if it was."""
+def _wait(is_done: Callable[[], bool], agent: Agent, stop: threading.Event) -> Result | None:
+    """Waits for the agent. Gives a result only if the wait was cut short."""
     deadline = time.monotonic() + agent.timeout_seconds
     while not is_done():
         if time.monotonic() > deadline:
-            return f"timed out after {agent.timeout_seconds:g} s"
+            return Result(f"timed out after {agent.timeout_seconds:g} s")
         if stop.wait(0.02) and not is_done():
-            return "was stopped"
+            return Result("was stopped", ask_again="interrupted")
     return None
 
 
 def _end(process: "subprocess.Popen[bytes]") -> None:
-    """Asks first, so that the agent can save its session, and takes its children too."""
+    """Ends the agent and its children. SIGTERM comes before SIGKILL, so that it can save its session."""
     if sys.platform != "win32":
         for number in (signal.SIGTERM, signal.SIGKILL):
             with contextlib.suppress(OSError, subprocess.TimeoutExpired):
@@ -115,3 +136,8 @@ def _last_lines(output: IO[bytes]) -> list[str]:
     output.seek(max(0, output.seek(0, os.SEEK_END) - 65536))
     text = re.sub(r"\x1b\[[0-9;]*m", "", output.read().decode(errors="replace"))
     return [line.strip()[:1000] for line in text.splitlines() if line.strip()]
+
+
+def _excerpt(lines: list[str]) -> str:
+    more = [f"... and {len(lines) - _OUTPUT_LINES} more lines"] if len(lines) > _OUTPUT_LINES else []
+    return redact("\n".join([*lines[:_OUTPUT_LINES], *more]))

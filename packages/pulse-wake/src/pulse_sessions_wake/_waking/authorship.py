@@ -1,47 +1,94 @@
-"""Tells the agent's own writes from other changes. The system does not say who wrote a file, so this goes by clues."""
+"""Tells the agent's own writes from other changes, by the clues that there are."""
 
 from collections import deque
+from collections.abc import Iterable
 from pathlib import PurePath
+from typing import Literal
 
+import attrs
+
+from pulse_sessions_wake._model.changes import Change, location_key
 from pulse_sessions_wake._model.fingerprint import Agent
-from pulse_sessions_wake._watching.change import Change
+
+Author = Literal["agent", "unknown", "other_process", "other"]
+"""`other_process` is someone else unless the agent works through a service. `other` is certainly not the agent."""
 
 _NOTIFICATION_LAG_S = 2.0
 _FILE_CLOCK_STEP_S = 0.02
 
 
+def _keys(keys: Iterable[str]) -> frozenset[str]:
+    return frozenset(keys)
+
+
+@attrs.frozen(kw_only=True)
+class Run:
+    """One run of the agent, and what is known of its writes. Names and locations are held as `location_key`s."""
+
+    start: float
+    end: float
+    was_cut_off: bool = False
+    """The watcher was killed meanwhile, so `end` is only the latest that the agent should have ended."""
+    follow_up: int = 0
+    """How many runs in a row came before it, each asking only about changes made during the one before."""
+    asked: frozenset[str] = attrs.field(default=frozenset(), converter=_keys)
+    by_agent: frozenset[str] = attrs.field(default=frozenset(), converter=_keys)
+    by_others: frozenset[str] = attrs.field(default=frozenset(), converter=_keys)
+    touched: str | None = None
+    """Text from the agent's session that names every file it changed. None when that is not known."""
+
+    def to_json(self) -> dict[str, object]:
+        """What may be stored. `touched` is left out, since it can hold the content of files."""
+        values = attrs.asdict(self, recurse=False) | {"touched": None}
+        return {name: sorted(value) if isinstance(value, frozenset) else value for name, value in values.items()}
+
+
 class Authorship:
+    """Remembers the latest runs, and judges changes against them."""
+
     def __init__(self, agent: Agent) -> None:
         self._writes = agent.writes
         self._transcripts = agent.session.partition("*")[0] if agent.session else None
-        self._runs: deque[tuple[float, float, str | None]] = deque(maxlen=200)
+        self._runs: deque[Run] = deque(maxlen=200)
 
-    def record(self, start: float, end: float, touched: str | None) -> None:
-        self._runs.append((start, end, touched))
+    def record(self, run: Run) -> None:
+        """Adds a run that has ended, or whose end will not be seen."""
+        self._runs.append(run)
 
-    def is_own(self, change: Change, root: str | None) -> bool:
-        """With no clue either way, a change during a run is the agent's: a loop of wakes costs more than a miss."""
+    def author(self, change: Change, root: str | None) -> tuple[Author, Run | None]:
+        """Who made a change in the watched folder `root`, and the run during which it was made."""
         if change.event.source not in ("filesystem", "memory") or change.is_download:
-            return False
-        return any(
-            _happened_within(change, start, end) and self._could_write(change, root, touched)
-            for start, end, touched in self._runs
-        )
+            return "other", None
+        verdicts = [(self._judge(change, root, run), run) for run in reversed(self._runs) if _is_during(change, run)]
+        return next((each for each in verdicts if each[0] == "agent"), verdicts[0] if verdicts else ("other", None))
 
-    def _could_write(self, change: Change, root: str | None, touched: str | None) -> bool:
-        path = PurePath(change.event.location)
-        if root is None or (self._transcripts and change.event.location.startswith(self._transcripts)):
-            return True
+    def _judge(self, change: Change, root: str | None, run: Run) -> Author:
+        location = change.event.location
+        if root is None or (self._transcripts and location.startswith(self._transcripts)):
+            return "agent"
+        path = PurePath(location)
+        parts = path.relative_to(root).parts
+        if location_key(path.name) in run.by_others:
+            seen: Author = "other_process"
+        else:
+            seen = "agent" if any(location_key(part) in run.by_agent for part in parts) else "unknown"
         if self._writes is not None and not any(map(path.is_relative_to, self._writes)):
-            return False
-        if touched is None or change.event.source == "memory":  # A memory tool names no file.
-            return True
-        return any(part in touched for part in path.relative_to(root).parts)
+            return "other"
+        if seen == "agent" or change.event.source == "memory":  # A memory tool names no file.
+            return "agent"
+        if run.touched is not None:
+            return "agent" if any(part in run.touched for part in parts) else "other"
+        if self._writes is not None:
+            # Where the agent may write anywhere in the watched folder, the user's files arrive there too.
+            is_shared = any(map(PurePath(root).is_relative_to, self._writes))
+            return seen if is_shared and (run.was_cut_off or seen == "other_process") else "agent"
+        vacated = location if change.event.delta_type == "deleted" else change.renamed_from
+        return "agent" if seen == "unknown" and vacated and location_key(vacated) in run.asked else seen
 
 
-def _happened_within(change: Change, start: float, end: float) -> bool:
-    if change.began < start:
+def _is_during(change: Change, run: Run) -> bool:
+    if change.began < run.start:
         return False
     if change.ended is None:
-        return change.event.timestamp <= end + _NOTIFICATION_LAG_S
-    return start - _FILE_CLOCK_STEP_S <= change.ended <= end
+        return change.event.timestamp <= run.end + _NOTIFICATION_LAG_S
+    return run.start - _FILE_CLOCK_STEP_S <= change.ended <= run.end

@@ -12,9 +12,9 @@ from pathlib import Path
 import attrs
 from pulse_sessions.storage import data_folder
 
+from pulse_sessions_wake._model.changes import Change, FileState
 from pulse_sessions_wake._model.events import SignalEvent
 from pulse_sessions_wake._model.fingerprint import Fingerprint
-from pulse_sessions_wake._watching.change import Change
 from pulse_sessions_wake._watching.memory import Memory
 
 MAX_PENDING = 2000
@@ -35,10 +35,11 @@ class _Pending:
     """False when it moved with its folder, which leaves a file's times as they were."""
     is_open: bool = False
     is_written: bool = False
+    renamed_from: str | None = None
 
 
 class Files:
-    """Paths are plain text until a change has settled, since a burst sends several notifications a file."""
+    """Holds changes until they have settled. Paths stay strings, since `Path` is too slow for a large burst."""
 
     def __init__(self, module: Fingerprint) -> None:
         self._module = module
@@ -46,7 +47,8 @@ class Files:
         self._namespaces = {str(Path(memory, n.strip("/"))): n for n in module.watch_namespaces} if memory else {}
         # The innermost first: a hidden folder may be declared inside another.
         self.roots = sorted({*self._namespaces, *module.watch_directories}, key=len, reverse=True)
-        self.dropped = 0
+        self.needs_scan = False
+        """Set when a notification was lost or found no room. A scan of the folders then finds the change."""
         self._prefixes = [(root, root.rstrip(os.sep) + os.sep) for root in self.roots]
         self._own_folder = f"{data_folder() / 'wake'}{os.sep}"
         self._skipped = re.compile("|".join(map(fnmatch.translate, (*_SKIPPED, *module.ignore))))
@@ -56,29 +58,60 @@ class Files:
         self._lock = threading.Lock()
 
     def root_of(self, path: str) -> str | None:
+        """The innermost watched folder that holds a path."""
         return next((root for root, prefix in self._prefixes if path.startswith(prefix)), None)
 
     def is_watched(self, path: str) -> bool:
+        """Whether a path lies in a watched folder, and is neither hidden, temporary nor ignored."""
         root = self.root_of(path)
         if root is None or path.startswith(self._own_folder):
             return False
         return not any(map(self._skipped.match, path[len(root) :].split(os.sep)))  # noqa: PTH206
 
+    def is_busy(self) -> bool:
+        """Whether more changes are about to settle. A stalled download does not count."""
+        with self._lock:
+            return self.needs_scan or any(not pending.is_open for pending in self._pending.values())
+
+    def is_crowded(self) -> bool:
+        """Whether so much is pending that a scan would find little room for its results."""
+        return len(self._pending) > _KEPT_FOR_RELEVANT
+
     def moved(self, source: str, target: str, *, with_folder: bool) -> None:
+        """Notes a rename. Between two watched names it is one event, at the new name."""
+        with self._lock:
+            earlier = self._pending.get(source)
+            original = earlier.renamed_from if earlier and earlier.delta == "created" else source
         self.note(source, "deleted")
         self.note(target, "created")
         with self._lock:
             if pending := self._pending.get(target):
                 pending.is_download, pending.has_own_time = source.endswith(_DOWNLOADING), not with_folder
                 pending.is_written = True  # So that a viewer opening it does not look like its writer.
+                if original and (vacated := self._pending.get(original)) and vacated.delta == "deleted":
+                    del self._pending[original]
+                    pending.renamed_from = original
+
+    def found(self, path: str, delta: str, at: float, renamed_from: str | None) -> bool:
+        """Notes a change that a scan found. False if there is no room for it yet."""
+        with self._lock:
+            if path not in self._pending:
+                self._admit(path, delta, min(at, time.time()), with_folder=False)
+                if pending := self._pending.get(path):
+                    pending.renamed_from, pending.is_written = renamed_from, True
+            return path in self._pending
 
     def note(self, path: str, delta: str, *, with_folder: bool = False) -> None:
+        """Notes one notification, and merges it with earlier ones for the same path."""
         now = time.time()
         with self._lock:
             if (pending := self._pending.get(path)) is None:
                 self._admit(path, delta, now, with_folder)
             elif delta == "deleted" and pending.delta == "created":
                 del self._pending[path]
+                if pending.renamed_from and pending.renamed_from not in self._pending:
+                    # It was renamed and then deleted, so the first name is the one that is gone.
+                    self._admit(pending.renamed_from, "deleted", now, with_folder)
             else:
                 pending.latest = now
                 pending.is_written |= delta == "modified"
@@ -95,6 +128,7 @@ class Files:
                     pending.is_open = False
 
     def settled(self) -> list[Change]:
+        """Takes out the changes that have been quiet for long enough."""
         now, quiet = time.time(), self._module.settle_seconds
         with self._lock:
             ready = [
@@ -118,19 +152,19 @@ class Files:
         room = MAX_PENDING - len(self._pending)
         if room > (0 if path.lower().endswith(self._relevant) else _KEPT_FOR_RELEVANT):
             self._pending[path] = _Pending(delta, now, now, has_own_time=not with_folder)
-        elif delta != "modified":  # Or a new file would count again for each write.
-            self.dropped += 1
+        else:
+            self.needs_scan = True
 
     def _change(self, location: str, pending: _Pending) -> Change | None:
-        path, size, ended = Path(location), 0, None
+        path, size, ended, state = Path(location), 0, None, None
         root = self.root_of(location) or str(path.parent)
         try:
-            # Files that went with the watched folder itself are no news; its loss is reported once.
+            # If the watched folder itself is gone, that is reported once, and not for each of its files.
             found = (Path(root) if pending.delta == "deleted" else path).stat()
         except OSError:
             return None
         if pending.delta != "deleted":
-            size = found.st_size
+            size, state = found.st_size, FileState.of(found)
             is_placeholder = not size and os.path.lexists(f"{location}.part")  # Firefox renames the download over it.
             if is_placeholder or not stat.S_ISREG(found.st_mode):
                 return None
@@ -148,10 +182,13 @@ class Files:
                 "directory_depth": len(path.parts) - 2,
                 "filename_tokens": name_tokens(location),
             }
+            if pending.renamed_from:
+                features["renamed_from"] = pending.renamed_from
             magnitude = 0.5 if pending.delta == "modified" else 1.0
             event = SignalEvent("filesystem", location, pending.delta, magnitude, pending.latest, features)
-        return Change(event, pending.began, ended, pending.is_download)
+        return Change(event, pending.began, ended, pending.is_download, state, pending.renamed_from)
 
 
 def name_tokens(location: str) -> list[str]:
+    """The words and numbers in a file's name, in lower case."""
     return re.findall(r"[^\W_]+", Path(location).stem.lower())

@@ -9,8 +9,9 @@ from pulse_sessions_wake._watching.files import name_tokens
 
 
 def redact_event(event: SignalEvent) -> SignalEvent:
+    """The event with secrets taken out of its location and its features."""
     location = redact(event.location)
-    if location == event.location:  # Its text features are all parts of the location.
+    if location == event.location and "renamed_from" not in event.features:  # The others are parts of the location.
         return event
     features = {name: redact(value) if isinstance(value, str) else value for name, value in event.features.items()}
     if "filename_tokens" in features:
@@ -19,5 +20,5 @@ def redact_event(event: SignalEvent) -> SignalEvent:
 
 
 def redact_endpoints(module: Fingerprint) -> Fingerprint:
-    """So that a filter still knows a declared address in a redacted event."""
+    """Redacts the declared addresses too, so that they still match those of redacted events."""
     return attrs.evolve(module, watch_endpoints=tuple(map(redact, module.watch_endpoints)))
