@@ -3,6 +3,7 @@
 import contextlib
 import json
 import ssl
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
@@ -18,6 +19,26 @@ from pulse_sessions_patrol._store.database import open_store
 from pulse_sessions_patrol.sources import PatrolSource
 
 NOW = 1_800_000_000.0
+
+
+@pytest.fixture(autouse=True)
+def no_real_services(home, monkeypatch):
+    """A run with the default settings must not ask this machine's systemd or ZFS."""
+    for source in ("SYSTEMD", "ZFS", "MDRAID"):
+        monkeypatch.setenv(f"PULSE_PATROL_{source}_ENABLED", "false")
+
+
+@pytest.fixture
+def printing(tmp_path):
+    """A command that prints the text given for the first of its arguments that has one."""
+
+    def command(**outputs):
+        (tmp_path / "outputs.json").write_text(json.dumps(outputs))
+        script = "import json, sys; texts = json.load(open(sys.argv[1])); "
+        script += "print(next(texts[word] for word in sys.argv if word in texts))"
+        return [sys.executable, "-S", "-X", "utf8", "-c", script, str(tmp_path / "outputs.json")]
+
+    return command
 
 
 @pytest.fixture
@@ -37,7 +58,7 @@ def serve():
                     query=dict(parse_qsl(url.query)),
                     headers=self.headers,
                     body=body,
-                    json=json.loads(body or "null"),
+                    json=json.loads(body) if body.startswith(b"{") else None,
                 )
                 requests.append(request)
                 reply = answer(request)

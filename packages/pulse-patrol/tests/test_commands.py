@@ -100,6 +100,9 @@ def test_every_repeats_until_interrupted(cli, drives, monkeypatch, capsys):
         ("[patrol.thresholds]\ncpu = 170", "percentage"),
         ('[patrol.actions.a]\ncommand = "true"\nsignals = ["high_cpu"]\nresources = ["*"]', "command must be a list"),
         ('[patrol.actions.a]\ncommand = ["true"]\nsignals = ["hot"]\nresources = ["*"]', "'hot' is no signal"),
+        ("[patrol]\ncpu = 90", "it belongs under [patrol.thresholds]"),
+        ('[patrol.thresholds]\nwebhook = "x"', "it belongs under [patrol]"),
+        ('[patrol]\nwebhook_format = "teams"', "must be one of json, slack"),
         ("[patrol.actions]\na = 1", "must be a table"),
     ],
 )
@@ -216,4 +219,45 @@ def test_a_finding_whose_resource_vanished_is_not_called_cleared(cli, drives, ho
     (home / "drives" / "sdb.json").unlink()
     (home / "drives" / "sdc.json").write_text('{"smart_status": {"passed": true}}')
     lines = cli(*drives).out.splitlines()
-    assert {"No longer checked: sdb (source_failed)", "Cleared: sdc (source_failed)"} <= set(lines)
+    assert "No longer checked: sdb (source_failed), since its source no longer reports it" in lines
+    assert "Cleared: sdc (source_failed)" in lines
+
+
+def test_resolving_a_missing_drive_says_that_it_was_removed(cli, drives, home):
+    (home / "drives" / "sdb.json").write_text('{"smart_status": {"passed": true}}')
+    cli(*drives)
+    (home / "drives" / "sda.json").unlink()
+    findings = {finding["signal"]: finding["id"] for finding in cli(*drives, "--json").json["findings"]}
+    assert set(findings) == {"missing", "smart_failure"}
+    cli("resolve", findings["missing"])
+    assert cli(*drives).code == 0
+
+
+def test_detailed_exit_codes_tell_a_finding_from_a_failure(cli, drives, configure):
+    flag = "--detailed-exit-codes"
+    assert [cli(*drives, flag).code, cli(*drives, flag, "--fail-on", "critical").code] == [3, 0]
+    configure('[patrol]\nwebhook = "nowhere"')
+    assert cli(*drives, flag).code == cli("run", "--source", "proxmox", flag).code == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "told"),
+    [
+        ('webhook = "x"', "'webhook' at the top of the settings is ignored; it belongs under [patrol]"),
+        ('[judge]\nheartbeat = "x"', "'heartbeat' under [judge] is ignored; it belongs under [patrol]"),
+        ('[judge]\nwebhok = "x"', "did you mean webhook? If so, it belongs under [patrol]"),
+        ('[probes]\nnas = "x"', "it belongs in a table named [patrol.probes]"),
+        ('[patrl]\nwebhook = "x"', "did you mean [patrol]?"),
+        ('[judge]\nmodel = "x"\ntimeout_s = 3\n[browser]\nenabled = true\n[prices.heartbeat]\ninput = 1', None),
+    ],
+)
+def test_a_setting_outside_the_patrols_tables_is_named_and_the_run_goes_on(cli, drives, configure, text, told):
+    configure(text)
+    done = cli(*drives, "--rules-only")
+    assert "4 grown defects" in done.out
+    assert told in done.err if told else not done.err
+
+
+def test_a_misspelt_variable_is_named(cli, drives, monkeypatch):
+    monkeypatch.setenv("PULSE_PATROL_WEBHOK", "x")
+    assert "did you mean PULSE_PATROL_WEBHOOK?" in cli(*drives).err

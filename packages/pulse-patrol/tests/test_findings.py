@@ -1,4 +1,6 @@
 import contextlib
+import json
+import shutil
 import sqlite3
 from pathlib import Path
 
@@ -6,10 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pulse_sessions import PulseError
-from pulse_sessions_patrol import _http
 from pulse_sessions_patrol._store import lifecycle
 from pulse_sessions_patrol._store.database import open_store
-from pulse_sessions_patrol.sources import DiskHealth, Resource
+from pulse_sessions_patrol.sources import Backup, Check, DiskHealth, Resource
 
 KEY = ("pool", "high_disk")
 
@@ -87,7 +88,7 @@ def test_a_vanished_guest_closes_its_load_and_a_vanished_drive_stays_open(lab):
     lab.resources = [Resource(id="node", kind="node", reachable=False)]
     assert ("vm", "high_cpu") in lab.found()
     lab.resources = [Resource(id="node", kind="node", reachable=True)]
-    assert set(lab.found()) == {("sda", "smart_failure")}
+    assert set(lab.found()) == {("sda", "smart_failure"), ("sda", "missing")}
 
 
 def test_two_resources_with_one_id_are_both_checked(lab):
@@ -110,67 +111,109 @@ def test_a_snooze_ends(lab):
     assert [fill(lab, 80), fill(lab, 80)] == [None, "warning"]
 
 
-def test_the_webhook_hears_only_what_is_new(lab, serve):
-    server = serve(lambda request: {})
-    lab.settings = {"webhook": f"{server.url}/hook?key=1"}
-    for percent in (10, 80, 81, 99, 80, 99, 10, 80):
-        fill(lab, percent)
-    assert [r.json["findings"][0]["severity"] for r in server.requests] == ["warning", "critical", "warning"]
-    assert {(request.path, request.query["key"]) for request in server.requests} == {("/hook", "1")}
+RELEASE = Path(__file__).parent / "data" / "release-1"
 
 
-def test_a_failed_announcement_is_made_again_and_mentions_nobody(lab, serve):
-    statuses = [500, 200]
-    server = serve(lambda request: (statuses.pop(0), {}))
-    lab.settings = {"webhook": f"{server.url}/hush-hush"}
-    lab.resources = [Resource(id="pool", kind="storage", name="<!channel>", disk=80)]
-    error = lab.run().errors["webhook"]
-    assert "500" in error
-    assert "hush-hush" not in error
-    assert not lab.run().errors
-    lab.run()
-    assert len(server.requests) == 2
-    assert "<!channel>" not in server.requests[1].json["text"]
+@pytest.fixture
+def upgraded(configure, home):
+    """A store that release 9740079 wrote. shown.json is what that release printed from it."""
+    (home / "own" / "patrol").mkdir()
+    shutil.copy(RELEASE / "patrol.db", home / "own" / "patrol")
+    return home / "own" / "patrol"
 
 
-def restore_version_1(folder, *more):
-    with contextlib.closing(sqlite3.connect(folder / "patrol.db")) as connection:
-        connection.executescript("".join([(Path(__file__).parent / "data" / "patrol-v1.sql").read_text(), *more]))
+def test_a_store_from_the_first_release_opens_whole(cli, upgraded):
+    shown = json.loads((RELEASE / "shown.json").read_text())
+    assert {each["state"] for each in shown} == {"open", "resolved", "dismissed", "snoozed", "suppressed"}
+    assert len(cli("list", "--all", "--json").json["findings"]) == len(shown)
+    for before in shown:
+        assert cli("show", before["id"], "--json").json.items() >= before.items()
 
 
-def test_a_version_1_store_opens_whole(lab, tmp_path):
-    restore_version_1(tmp_path)
+@pytest.mark.parametrize(("counts", "states"), [([3, 3, 4], ["dismissed", "dismissed", "open"]), ([4800], ["open"])])
+def test_a_dismissal_from_the_first_release_accepts_the_readings_of_its_day(cli, upgraded, home, counts, states):
+    for count, state in zip(counts, states, strict=True):
+        report = {"smart_status": {"passed": True}, "nvme_smart_health_information_log": {"media_errors": count}}
+        (home / "old-errors.json").write_text(json.dumps(report))
+        cli("run", "--source", "smartctl", "--smartctl-json", home)
+        assert cli("show", "old-errors", "--json").json["state"] == state
+
+
+def test_a_version_1_store_keeps_its_fixes(lab, tmp_path):
+    with contextlib.closing(sqlite3.connect(tmp_path / "patrol.db")) as connection:
+        connection.executescript((RELEASE.parent / "patrol-v1.sql").read_text())
     with open_store(tmp_path) as lab.store:
-        finding = lab.finding
-        assert (finding.key, finding.state, finding.note) == (KEY, "suppressed", "known")
         assert [(fix.action, fix.command, fix.state) for fix in lab.store.fixes()] == [("prune", ("true",), "queued")]
-        assert [event.event for event in lab.store.history(finding.id)] == ["detected", "suppressed"]
         assert fill(lab, 99) is None
-        assert (lab.finding.id, lab.finding.times_raised) == (finding.id, 2)
+        assert (lab.finding.state, lab.finding.times_raised) == ("suppressed", 2)
 
 
-def test_a_newer_store_is_refused(tmp_path):
-    restore_version_1(tmp_path, "PRAGMA user_version = 99;")
-    with pytest.raises(PulseError, match="newer Pulse"), open_store(tmp_path):
+def test_a_newer_store_is_refused(upgraded):
+    with contextlib.closing(sqlite3.connect(upgraded / "patrol.db")) as connection:
+        connection.execute("PRAGMA user_version = 99")
+    with pytest.raises(PulseError, match="newer Pulse"), open_store(upgraded):
         pass
-
-
-def test_a_mistyped_webhook_is_named_before_there_is_news(lab):
-    lab.resources, lab.settings = [Resource(id="pool", kind="storage", disk=10)], {"webhook": "chat.example/hook"}
-    assert "http://" in lab.run().errors["webhook"]
-
-
-def test_an_unusable_proxy_does_not_cost_the_report(lab, serve, monkeypatch):
-    server = serve(lambda request: {})
-    monkeypatch.setattr(_http, "_LOOPBACK", ())
-    for name in ("no_proxy", "NO_PROXY"):
-        monkeypatch.delenv(name, raising=False)
-    monkeypatch.setenv("http_proxy", server.url.replace("http", "gopher"))
-    lab.resources, lab.settings = [Resource(id="pool", kind="storage", disk=90)], {"webhook": server.url}
-    result = lab.run()
-    assert ("proxy" in result.errors["webhook"], len(result.findings)) == (True, 1)
 
 
 def test_a_verdict_that_a_source_misspells_clears_nothing(lab):
     lab.collect = lambda: [Resource(id="sda", kind="disk", health=DiskHealth("failed"))]
     assert set(lab.found()) == {("source/lab", "source_failed")}
+
+
+def drive(*reasons, **counts):
+    return {"health": DiskHealth("critical", reasons or ("errors",), counts)}
+
+
+@pytest.mark.parametrize(
+    ("accepted", "same", "worse"),
+    [
+        ({"disk": 78}, {"disk": 82}, {"disk": 90}),
+        ({"disk": 96}, {"disk": 97}, {"disk": 99}),
+        ({"inodes": 78}, {"inodes": 76}, {"inodes": 90}),
+        ({"cpu": 75}, {"cpu": 82}, {"cpu": 99}),
+        (drive(media=3), drive(media=3), drive(media=4)),
+        (drive(media=3, pending=1), drive(media=3), drive(media=3, failing=1)),
+        (drive("a plugin's reason"), drive("a plugin's reason"), drive("another")),
+        tuple({"backup": Backup(last_success=1_800_000_000 - days * 86400)} for days in (3, 7, 30)),
+    ],
+)
+def test_a_dismissal_accepts_todays_readings_and_no_worse(lab, accepted, same, worse):
+    lab.resources = [Resource(id="a", kind="thing", **accepted)]
+    lab.run()
+    lifecycle.hold(lab.store, lab.finding, lab.now, "dismissed")
+    lab.resources = [Resource(id="a", kind="thing", **same)]
+    assert lab.found() == {}
+    lab.resources = [Resource(id="a", kind="thing", **worse)]
+    assert lab.run().news == {lab.finding.id}
+    assert (lab.finding.state, lab.store.history(lab.finding.id)[-1].event) == ("open", "reopened")
+
+
+@settings(max_examples=15)
+@given(steps=st.lists(st.floats(0, 3), min_size=1, max_size=8))
+def test_slow_growth_cannot_creep_past_a_dismissal(new_lab, steps):
+    lab, level = new_lab(), 76
+    fill(lab, level)
+    lifecycle.hold(lab.store, lab.finding, lab.now, "dismissed")
+    for step in steps:
+        level += step
+        assert (fill(lab, level) is not None) == (level > 81)
+
+
+@pytest.mark.parametrize(("reason", "count"), [("not_an_issue", 1), ("expected_behavior", 0)])
+def test_a_dismissed_outage_does_not_hide_the_next_one_unless_it_is_expected(lab, reason, count):
+    for is_up in (False, True, False):
+        lab.resources = [Resource(id="nas", kind="endpoint", reachable=is_up)]
+        found = lab.found()
+        if lab.finding.times_raised == 1 and not is_up:
+            lifecycle.hold(lab.store, lab.finding, lab.now, "dismissed", reason=reason)
+    assert len(found) == count
+
+
+def test_a_plugins_own_signal_is_filed_by_the_model_and_cleared(lab):
+    lab.resources = [Resource(id="ups", kind="ups", checks=(Check(signal="on_battery", fault="9 minutes left"),))]
+    report = ("patrol_report_finding", {"resource_id": "ups", "signal": "on_battery"})
+    (finding,) = lab.run(lambda messages, tools: [report] if len(messages) == 2 else []).findings
+    assert (finding.title, finding.filed_by) == ("On battery", "model")
+    assert '"on_battery":"9 minutes left"' in lab.chat.requests[0].messages[1]["content"]
+    lab.resources = [Resource(id="ups", kind="ups", checks=(Check(signal="on_battery"),))]
+    assert lab.found() == {}

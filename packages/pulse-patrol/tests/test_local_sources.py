@@ -1,10 +1,12 @@
 import os
-import socket
 from collections import namedtuple
+from pathlib import Path
 from types import SimpleNamespace
 
 import psutil
 import pytest
+from pulse_sessions_patrol._sources import filesystems
+from pulse_sessions_patrol._store import lifecycle
 
 HOUR = 3600
 CpuTimes = namedtuple("CpuTimes", "user idle")
@@ -19,8 +21,16 @@ def machine(lab, monkeypatch):
     monkeypatch.setattr(psutil, "boot_time", lambda: state.booted)
     monkeypatch.setattr(psutil, "disk_usage", lambda mount: state)
     mounts = [("sda1", "/", "ext4", "rw"), ("sda1", "/bind", "ext4", "rw"), ("loop0", "/snap/a", "squashfs", "ro")]
-    partitions = [SimpleNamespace(device=d, mountpoint=m, fstype=f, opts=o) for d, m, f, o in mounts]
-    monkeypatch.setattr(psutil, "disk_partitions", lambda: partitions)
+    state.mounts, state.inodes_free = mounts, 90
+
+    def partitions(all=False):
+        listed = [SimpleNamespace(device=d, mountpoint=m, fstype=f, opts=o) for d, m, f, o in state.mounts]
+        return [each for each in listed if all or each.fstype != "tmpfs"]
+
+    monkeypatch.setattr(psutil, "disk_partitions", partitions)
+    monkeypatch.setattr(os, "statvfs", lambda _: SimpleNamespace(f_files=100, f_ffree=state.inodes_free), raising=False)
+    for name in ("_FSTAB", "_MOUNTINFO"):
+        monkeypatch.setattr(filesystems, name, Path(name).absolute())
     lab.use("host", {})
     return state
 
@@ -51,51 +61,6 @@ def test_a_full_filesystem_is_reported_once(lab, machine):
     assert lab.found() == {("host:/", "high_disk"): "critical"}
 
 
-@pytest.mark.parametrize(
-    ("files", "signals"),
-    [
-        ({"a.tar": (60, "x"), "sub/b.tar": (2, "x")}, []),
-        ({"a.tar": (49, "x")}, ["backup_stale"]),
-        ({}, ["backup_stale"]),
-        ({"a.tar": (60, "x"), "b.tar.part": (1, "x"), "run.log": (1, "x")}, ["backup_stale"]),
-        ({"a.tar": (26, "x"), "b.tar": (2, "")}, ["backup_failed"]),
-        ({"a.tar": (60, "x"), "b.tar": (2, "")}, ["backup_failed", "backup_stale"]),
-        ({"a.tar": (26, "x"), "b.tar": (0, "")}, []),
-        ({"a.tar": (3, "x"), "done": (2, "")}, []),
-        ({"a.tar": (60, "x"), "wrong-clock.jpg": (-9000, "x")}, ["backup_stale"]),
-        ({"a.tar": (60, "x"), "b.tar": (-3, "x")}, []),
-        ({"snapshots/9f3ac1": (3, "x"), "done": (2, "")}, []),
-        ({"dump-0101": (26, "x"), "dump-0102": (2, "")}, ["backup_failed"]),
-        ({"dump.0101": (26, "x"), "dump.0102": (2, "")}, ["backup_failed"]),
-    ],
-)
-def test_backup_folders(lab, tmp_path, files, signals):
-    for name, (hours, content) in files.items():
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).write_text(content)
-        os.utime(tmp_path / name, (lab.now - hours * HOUR,) * 2)
-    lab.use("backups", {"db": str(tmp_path)})
-    assert sorted(lab.found()) == [("backup/db", signal) for signal in signals]
-
-
-def test_one_bad_backup_setting_does_not_hide_the_others(lab, tmp_path):
-    stale = {"path": str(tmp_path), "pattern": "*.sql"}
-    lab.use("backups", {"gone": str(tmp_path / "gone"), "typo": {"pth": "x"}, "stale": stale})
-    assert set(lab.found()) == {
-        ("backup/gone", "source_failed"),
-        ("backup/typo", "source_failed"),
-        ("backup/stale", "backup_stale"),
-    }
-
-
-def test_probes(lab, serve):
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        up, down = serve(lambda request: {}).port, closed.getsockname()[1]
-        lab.use("probes", {"up": f"127.0.0.1:{up}", "down": f"127.0.0.1:{down}", "portless": "127.0.0.1"})
-        assert set(lab.found()) == {("probe/down", "guest_unreachable"), ("probe/portless", "source_failed")}
-
-
 def test_a_moments_pause_does_not_clear_load_that_lasts(lab, machine, monkeypatch):
     lab.run()
     machine.busy, machine.idle = 950, 50
@@ -104,3 +69,52 @@ def test_a_moments_pause_does_not_clear_load_that_lasts(lab, machine, monkeypatc
     machine.busy, machine.idle = 1900, 100
     monkeypatch.setattr(psutil, "cpu_percent", lambda interval: 10.0)
     assert lab.found(after=1000) == {}
+
+
+posix = pytest.mark.skipif(os.name == "nt", reason="the mount points are POSIX paths")
+
+
+@posix
+def test_inodes_and_tmpfs_are_watched(lab, machine):
+    machine.mounts += [("tmpfs", path, "tmpfs", "rw") for path in ("/run", "/dev/shm", "/run/credentials/a")]
+    machine.inodes_free = 1
+    assert lab.found() == {(f"host:{path}", "high_inodes"): "critical" for path in ("/", "/run", "/dev/shm")}
+
+
+@posix
+@pytest.mark.parametrize("options", ["ro,relatime", "rw,emergency_ro"])
+def test_a_filesystem_that_turns_read_only_is_a_finding_and_stays_full(lab, machine, options):
+    machine.mounts = [("sda1", "/", "ext4", "rw"), ("sdb1", "/archive", "ext4", "ro"), ("sda1", "/view", "ext4", "ro")]
+    machine.used, machine.free = 80, 20
+    assert lab.found() == {("host:/", "high_disk"): "warning"}
+    machine.mounts[0] = ("sda1", "/", "ext4", options)
+    assert lab.found() == {("host:/", "high_disk"): "warning", ("host:/", "read_only"): "critical"}
+    machine.mounts[0], machine.used = ("sda1", "/", "ext4", "rw"), 1
+    assert lab.found() == {}
+
+
+@posix
+def test_read_only_on_purpose_is_resolved_for_good(lab, machine):
+    lab.run()
+    machine.mounts = [("sda1", "/", "ext4", "ro")]
+    lab.run()
+    lifecycle.resolve(lab.store, lab.finding, lab.now, "by the user")
+    assert lab.found() == {}
+
+
+@posix
+@pytest.mark.parametrize(("fstab", "own", "count"), [("defaults", "ro", 1), ("ro", "ro", 0), ("defaults", "rw", 0)])
+def test_fstab_shows_what_turned_read_only_before_the_first_run(lab, machine, fstab, own, count):
+    machine.mounts = [("sda1", "/", "ext4", "ro")]
+    Path("_FSTAB").write_text(f"# / was here\nUUID=1 / ext4 {fstab},errors=remount-ro 0 1\n")
+    Path("_MOUNTINFO").write_text(f"25 1 8:1 / / ro,relatime shared:1 - ext4 /dev/sda1 {own},errors=remount-ro\n")
+    assert len(lab.found()) == count
+
+
+@posix
+def test_unmounting_a_full_filesystem_does_not_clear_it(lab, machine):
+    machine.mounts += [("sdb1", "/data", "xfs", "rw"), ("tmpfs", "/run/user/1", "tmpfs", "rw")]
+    machine.used, machine.free = 80, 20
+    lab.run()
+    machine.mounts, machine.used = machine.mounts[:1], 1
+    assert set(lab.found()) == {("host:/data", "high_disk")}

@@ -27,6 +27,13 @@ FILESYSTEMS = {  # size, free, available, read-only
     'instance="busy",device="/dev/a",mountpoint="/",fstype="xfs"': (100, 2, 2, 0),
     'instance="busy",device="/dev/a",mountpoint="/srv/bind",fstype="xfs"': (100, 2, 2, 0),
 }
+RULES = """groups:
+- name: all
+  rules:
+  - {alert: ExporterUp, expr: up == 1, labels: {severity: critical}, annotations: {summary: "{{ $labels.job }} is up"}}
+  - {alert: Watchdog, expr: vector(1), labels: {severity: none}}
+  - {alert: NotYet, expr: vector(1), for: 1h}
+"""
 
 
 def samples():
@@ -42,6 +49,11 @@ def samples():
     for labels, values in FILESYSTEMS.items():
         for metric, value in zip(("size_bytes", "free_bytes", "avail_bytes", "readonly"), values, strict=True):
             yield f"node_filesystem_{metric}{{{labels}}}", value, 0
+    root, media = list(FILESYSTEMS)[:2]
+    for labels, files, free in ((root, 100, 20), (media, 0, 0)):
+        yield f"node_filesystem_files{{{labels}}}", files, 0
+        yield f"node_filesystem_files_free{{{labels}}}", free, 0
+    yield f"node_filesystem_readonly{{{root}}}", 1, 10
     # Ten minutes on, the exporters still answer, but cannot read everything.
     for name in ("calm", "busy"):
         yield f'up{{instance="{name}",job="node"}}', 1, 10
@@ -79,7 +91,9 @@ def real(program, tmp_path_factory):
     load = [program("promtool"), "tsdb", "create-blocks-from", "openmetrics", "history", "data"]
     subprocess.run(load, cwd=folder, check=True, capture_output=True)
     scrape = f"[{{job_name: node, static_configs: [{{targets: ['{exporter_address}']}}]}}]"
-    (folder / "prometheus.yml").write_text(f"global: {{scrape_interval: 1s}}\nscrape_configs: {scrape}\n")
+    settings = "global: {scrape_interval: 1s, evaluation_interval: 1s}\nrule_files: [rules.yml]"
+    (folder / "rules.yml").write_text(RULES)
+    (folder / "prometheus.yml").write_text(f"{settings}\nscrape_configs: {scrape}\n")
     collectors = [f"--collector.{name}" for name in ("disable-defaults", "cpu", "meminfo", "filesystem")]
     commands = (
         [program("prometheus-node-exporter"), f"--web.listen-address={exporter_address}", *collectors],
@@ -100,13 +114,15 @@ def real(program, tmp_path_factory):
 
 
 def test_only_sustained_load_and_full_writable_disks_are_faults(lab, real):
-    lab.use("prometheus", {"url": real[0]})
+    lab.use("prometheus", {"url": real[0], "alerts": False})
     lab.now = THEN
     result = lab.run(after=0)
     assert {finding.key: finding.severity for finding in result.findings} == {
         ("prometheus/busy", "high_cpu"): "warning",
         ("prometheus/busy", "high_memory"): "warning",
         ("prometheus/busy:/", "high_disk"): "critical",
+        ("prometheus/calm:/run", "high_disk"): "critical",
+        ("prometheus/calm:/", "high_inodes"): "warning",
         ("prometheus/dead", "guest_unreachable"): "warning",
     }
     resources = result.snapshot.resources
@@ -116,20 +132,20 @@ def test_only_sustained_load_and_full_writable_disks_are_faults(lab, real):
 
 
 def test_what_an_exporter_cannot_read_is_no_all_clear(lab, real):
-    lab.use("prometheus", {"url": real[0]})
+    lab.use("prometheus", {"url": real[0], "alerts": False})
     lab.now = THEN
     lab.run(after=0)
     result = lab.run(after=600)
     evidence = {finding.key: finding.evidence for finding in result.findings}
     assert evidence["prometheus/calm", "source_failed"] == "node_exporter's collector failed: filesystem"
-    assert ("prometheus/busy:/", "high_disk") in evidence
+    assert {("prometheus/busy:/", "high_disk"), ("prometheus/calm:/", "read_only")} <= set(evidence)
     assert [resource.id for resource in result.snapshot.resources.values() if resource.concerns] == [
         "prometheus/busy:/"
     ]
 
 
 def test_a_server_without_data_is_no_all_clear(lab, real):
-    lab.use("prometheus", {"url": real[0]})
+    lab.use("prometheus", {"url": real[0], "alerts": False})
     lab.now = THEN - 86400
     assert set(lab.found()) == {("source/prometheus", "source_failed")}
 
@@ -138,14 +154,28 @@ def test_a_live_exporter_is_read_and_missed_when_it_dies(lab, real):
     url, exporter_address, exporter = real
     lab.use("prometheus", {"url": url})
     wait_for(url, prometheus._CPU_NOW)
+    wait_for(url, 'ALERTS{alertname="ExporterUp"}')
     lab.now = time.time()
-    host = lab.run(after=0).snapshot.resources[f"prometheus/{exporter_address}"]
+    result = lab.run(after=0)
+    host = result.snapshot.resources[f"prometheus/{exporter_address}"]
+    alerts = [(f.resource_name, f.severity, f.evidence) for f in result.findings if f.signal == "alert_firing"]
+    assert alerts == [(f"ExporterUp on {exporter_address}", "critical", "node is up")]
     assert (host.reachable, host.cpu, host.memory) == (True, None, None)
     assert host.memory_now == pytest.approx(psutil.virtual_memory().percent, abs=30)
     exporter.kill()
     wait_for(url, "up == 0")
+    wait_for(url, 'absent(ALERTS{alertname="ExporterUp"})')
     lab.now = time.time()
-    assert (host.id, "guest_unreachable") in lab.found(after=0)
+    found = lab.found(after=0)
+    assert (host.id, "guest_unreachable") in found
+    assert "alert_firing" not in {signal for _, signal in found}
+
+
+def test_alerts_come_from_their_series_where_the_server_only_answers_queries(lab, serve):
+    row = {"metric": {"__name__": "ALERTS", "alertname": "Hot", "alertstate": "firing"}, "value": [0, "1"]}
+    server = serve(lambda r: {"data": {"result": [row] * (r.query["query"] == "ALERTS")}} if r.query else (404, {}))
+    lab.use("prometheus", {"url": server.url})
+    assert lab.found()["alert/Hot", "alert_firing"] == "warning"
 
 
 @pytest.mark.parametrize("reply", [(503, {"error": "overloaded"}), ["not", "prometheus"], {"data": {}}])
@@ -153,5 +183,5 @@ def test_a_bad_answer_is_a_finding(lab, serve, reply):
     server = serve(lambda request: reply)
     lab.use("prometheus", {"url": f"{server.url}/prefix/", "token": "letmein"})
     assert set(lab.found()) == {("source/prometheus", "source_failed")}
-    assert server.requests[0].path == "/prefix/api/v1/query"
+    assert server.requests[0].path == "/prefix/api/v1/alerts"
     assert server.requests[0].headers["Authorization"] == "Bearer letmein"

@@ -5,6 +5,7 @@ import trustme
 from hypothesis import given
 from hypothesis import strategies as st
 from pulse_sessions_patrol._sources.proxmox.disks import as_report
+from pulse_sessions_patrol._sources.proxmox.jobs import days_between_runs
 from pulse_sessions_patrol._sources.smart import judge
 
 GIB, HOUR = 2**30, 3600
@@ -43,6 +44,7 @@ def replies(lab, serve, tmp_path):
             *({**nas, "id": f"storage/{node}/nas", "node": node} for node in "ba"),
             {"id": "sdn/a/localnetwork", "type": "sdn"},
         ],
+        "cluster/backup": [],
         "cluster/backup-info/not-backed-up": [],
         "nodes/a/qemu/100/rrddata": history(cpu=0.1, mem=GIB, maxmem=4 * GIB),
         "nodes/a/lxc/101/rrddata": history(cpu=0.1, mem=GIB, maxmem=4 * GIB),
@@ -222,3 +224,104 @@ def test_one_calm_instant_clears_nothing_while_the_history_cannot_be_read(lab, r
     lab.run()
     del replies["nodes/a/rrddata"]
     assert set(lab.found()) == {("node/a", "high_cpu"), ("node/a", "source_failed")}
+
+
+def ran(lab, replies, storage, hours_ago, failed=()):
+    log = [f"INFO: starting new backup job: vzdump 100 101 --storage {storage} --quiet 1"]
+    log += [
+        f"ERROR: Backup of VM {n} failed - err" if n in failed else f"Finished Backup of VM {n}" for n in (100, 101)
+    ]
+    job(replies, f"{storage}{hours_ago}", lab.now - hours_ago * HOUR, "job errors" if failed else "OK", *log)
+
+
+@pytest.fixture
+def two_jobs(lab, replies):
+    """A nightly job to pbs, which is working, and a weekly one to nas."""
+    replies["cluster/backup"] = [
+        {"storage": "pbs", "schedule": "02:00", "all": 1},
+        {"storage": "nas", "schedule": "sun 01:00", "vmid": "100,101"},
+        {"storage": "tape", "schedule": "02:00", "all": 1, "enabled": 0},
+        {"storage": "tape", "schedule": "02:00", "all": 1, "exclude": "100,101"},
+    ]
+    replies[TASKS] = []
+    for hours in range(3, 300, 24):
+        ran(lab, replies, "pbs", hours)
+    return replies
+
+
+@pytest.mark.parametrize(
+    ("hours", "failed", "expected"),
+    [
+        (150, (), set()),
+        (150, (100,), {("qemu/100", "backup_failed"), ("qemu/100", "backup_stale")}),
+        (200, (), {("qemu/100", "backup_stale"), ("lxc/101", "backup_stale")}),
+    ],
+)
+def test_one_job_does_not_cover_for_another(lab, two_jobs, hours, failed, expected):
+    ran(lab, two_jobs, "nas", hours, failed)
+    findings = lab.run().findings
+    assert {finding.key for finding in findings} == expected
+    assert all("nas" in finding.evidence for finding in findings)
+
+
+def test_a_job_that_cannot_start_is_not_hidden_by_a_later_one(lab, two_jobs):
+    ran(lab, two_jobs, "nas", 180)
+    job(two_jobs, "x", lab.now - 12 * HOUR, "could not activate storage 'nas': not online")
+    assert set(lab.found()) == {("vzdump/a", "backup_failed")}
+
+
+def test_guests_in_a_job_that_never_ran_have_no_backup_unless_they_are_new(lab, replies):
+    replies[TASKS], replies["cluster/backup"] = [], [{"storage": "nas", "schedule": "02:00", "pool": "home"}]
+    row(replies, "qemu/100")["pool"] = "home"
+    row(replies, "lxc/101").update(pool="home", uptime=HOUR)
+    assert set(lab.found()) == {("qemu/100", "backup_stale")}
+
+
+@pytest.mark.parametrize(("kind", "notes"), [("pbs", "office-mail"), ("pbs", "web"), ("nfs", "office-mail")])
+def test_another_clusters_backup_clears_nothing(lab, replies, kind, notes):
+    row(replies, "storage/a/nas")["plugintype"] = kind
+    ran(lab, replies, "nas", 3, failed=[100])
+    replies[CONTENT] = [{"vmid": 100, "ctime": lab.now - HOUR, "notes": notes}]
+    assert set(lab.found()) == {("qemu/100", "backup_failed")}
+
+
+@pytest.mark.parametrize(
+    ("schedule", "days"),
+    [
+        *(("02:00", 1), ("*/30", 1), ("daily", 1), ("*-*-* 21:00", 1), ("mon..fri 00:00", 3), ("sat,sun 02:30", 6)),
+        *(("Sun 01:00", 7), ("monthly", 31), ("*-*-01 03:00", 31), ("sat *-1..7 15:00", 35), ("*-01-01", 366)),
+    ],
+)
+def test_schedules(schedule, days):
+    assert days_between_runs(schedule) == days
+
+
+@pytest.mark.parametrize(
+    ("status", "config", "is_known"),
+    [
+        ({"freemem": 1, "ballooninfo": {"free_mem": 1}}, {}, True),
+        ({"ballooninfo": {"actual": 4 * GIB}}, {}, False),
+        ({"status": "running"}, {"balloon": 0}, False),
+    ],
+)
+def test_a_vm_without_a_balloon_device_or_its_driver_has_unknown_memory(lab, replies, status, config, is_known):
+    replies["nodes/a/qemu/100/rrddata"] = history(cpu=0.1, mem=4 * GIB, maxmem=4 * GIB)
+    row(replies, "qemu/100")["mem"] = 4 * GIB
+    replies |= {"nodes/a/qemu/100/status/current": status, "nodes/a/qemu/100/config": config}
+    assert set(lab.found()) == ({("qemu/100", "high_memory")} if is_known else set())
+
+
+def test_a_drive_is_missing_only_if_its_node_was_read(lab, replies):
+    replies["nodes/a/disks/list"].append({"devpath": "/dev/sdb", "serial": "S2", "health": "PASSED"})
+    lab.run()
+    drives = replies.pop("nodes/a/disks/list")
+    assert set(lab.found()) == {("disks/a", "source_failed")}
+    replies["nodes/a/disks/list"] = drives[:1]
+    assert set(lab.found()) == {("disk/a/S2", "missing")}
+
+
+def test_hard_drives_can_be_left_asleep(lab, replies):
+    replies["nodes/a/disks/list"] = [{"devpath": "/dev/sda", "type": "hdd"}, {"devpath": "/dev/sdb", "type": "ssd"}]
+    replies["nodes/a/disks/smart"] = {"health": "FAILED"}
+    lab.settings["proxmox"]["let_drives_sleep"] = True
+    assert set(lab.found()) == {("disk/a/sdb", "smart_failure")}

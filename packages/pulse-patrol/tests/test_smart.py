@@ -4,6 +4,7 @@ import sys
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pulse_sessions_patrol._sources import smartctl
 from pulse_sessions_patrol._sources.smart import heat, judge
 
 PASSED = {"smart_status": {"passed": True}}
@@ -56,6 +57,12 @@ CASES = {
     "others' life left is normalised": (ata(231, "SSD_Life_Left", 97, value=3), "warning"),
     "worn older Crucial": (ata(202, "Perc_Rated_Life_Used", 91, value=9), "warning"),
     "a wear attribute that counts up": (ata(230, "Media_Wearout_Indicator", value=2), "healthy"),
+    "no life left": (ata(233, "Media_Wearout_Indicator", value=0), "warning"),
+    "worn out Phison": ({**ata(231, "SSD_Life_Left", 0, value=1), **PHISON}, "warning"),
+    "169 counts down its raw value": (ata(169, "Remaining_Lifetime_Perc", 5), "warning"),
+    "169 at the end": (ata(169, "Remaining_Lifetime_Perc", 0, value=0), "warning"),
+    "169 nearly new": (ata(169, "Remaining_Lifetime_Perc", 93, value=93), "healthy"),
+    "169 reused for bad blocks": (ata(169, "Bad_Block_Count", 0), "healthy"),
     "self-test failed": (self_tests({"string": "Aborted"}, {"passed": False}), "warning"),
     "self-test has passed since": (self_tests({"passed": True}, {"passed": False}), "healthy"),
     "NVMe warning": (nvme(critical_warning=4), "critical"),
@@ -136,7 +143,7 @@ def test_live_drives_are_read_whatever_the_exit_status(lab, tmp_path):
     lab.use("smartctl", {"command": [sys.executable, "-S", str(script)]})
     result = lab.run()
     assert [finding.key for finding in result.findings] == [("disk/Z1", "smart_failure")]
-    assert "asleep" in result.snapshot.resources["disk/sdb"].concerns[0]
+    assert "asleep" in result.snapshot.resources["disk/sdb"].detail
     lab.use("smartctl", {"command": [str(tmp_path / "missing")]})
     assert set(lab.found()) == {("disk/Z1", "smart_failure"), ("source/smartctl", "source_failed")}
 
@@ -151,3 +158,47 @@ def test_a_virtual_disk_is_no_alarm_where_smartctl_is_too_old_to_say_that_it_lac
     (tmp_path / "sda.json").write_text(json.dumps({"device": {"protocol": "SCSI"}, "model_name": model}))
     lab.use("smartctl", {"json_dir": str(tmp_path)})
     assert lab.found() == {("sda", "source_failed"): severity}
+
+
+ASLEEP = {"smartctl": {"messages": [{"string": "Device is in STANDBY mode, exit(2)"}]}}
+
+
+def live(lab, printing, **drives):
+    """Each drive is its serial number, or None if it is asleep."""
+    reports = {f"/dev/{name}": {**PASSED, "serial_number": each} if each else ASLEEP for name, each in drives.items()}
+    reports["--scan"] = {"devices": [{"name": path, "type": "sat"} for path in reports]}
+    lab.use("smartctl", {"command": printing(**{word: json.dumps(each) for word, each in reports.items()})})
+    return set(lab.found())
+
+
+@pytest.mark.parametrize(
+    ("later", "missing"),
+    [
+        ({"sda": "A", "sdb": None, "sdc": None}, []),
+        ({"sda": None, "sdb": "A", "sdd": None}, []),
+        ({"sda": "A", "sdc": None}, ["B"]),
+        ({"sda": "A", "sdb": "NEW", "sdd": "C"}, ["B"]),
+    ],
+    ids=["asleep", "asleep under a new name", "gone beside one that sleeps", "replaced"],
+)
+def test_a_drive_that_vanishes_is_a_finding_and_one_that_sleeps_is_none(lab, printing, later, missing):
+    assert live(lab, printing, sda="A", sdb="B", sdc=None) == set()
+    assert live(lab, printing, **later) == {(f"disk/{serial}", "missing") for serial in missing}
+    assert ("disk/B", "missing") not in live(lab, printing, sda="A", sdb="B", sdc=None)
+
+
+def test_saved_reports_say_nothing_of_other_drives(lab, printing, tmp_path):
+    live(lab, printing, sda="A")
+    for folder in (tmp_path / "one", tmp_path / "two"):
+        folder.mkdir()
+        (folder / f"{folder.name}.json").write_text(json.dumps(PASSED))
+        (folder / "asleep.json").write_text(json.dumps(ASLEEP))
+        lab.use("smartctl", {"json_dir": str(folder)})
+        assert lab.found() == {}
+
+
+def test_a_sata_drives_type_is_given_so_that_detecting_it_cannot_wake_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(smartctl, "_BLOCK_DEVICES", tmp_path)
+    (tmp_path / "sda" / "device").mkdir(parents=True)
+    (tmp_path / "sda" / "device" / "vendor").write_text("ATA     \n")
+    assert [smartctl._type_option(path, "scsi") for path in ("/dev/sda", "/dev/sdb")] == [["--device", "sat"], []]

@@ -1,6 +1,5 @@
 """The operator's `[patrol]` settings, checked before anything runs."""
 
-import difflib
 import fnmatch
 from collections.abc import Collection, Mapping
 from typing import Any, Literal, Self, cast, get_args
@@ -8,7 +7,10 @@ from typing import Any, Literal, Self, cast, get_args
 import attrs
 from pulse_sessions import PulseError, Settings
 
+from pulse_sessions_patrol._setting_names import KEYS, check_keys, right_place
+
 Autonomy = Literal["monitor", "approval", "assisted", "full"]
+WebhookFormat = Literal["json", "slack", "discord", "ntfy"]
 FAULT_SIGNALS = (
     "smart_failure",
     "high_cpu",
@@ -18,17 +20,16 @@ FAULT_SIGNALS = (
     "backup_stale",
     "guest_unreachable",
 )
-_OWN_KEYS = ("autonomy", "webhook", "daily_tokens", "run_tokens", "thresholds", "actions")
-_MODEL_KEYS = ("model", "base_url", "timeout_s", "retries")
-
-
-def check_keys(settings: Settings, table: str, known: Collection[str]) -> None:
-    """A misspelt key would silently switch a check off, so it is an error."""
-    for key in settings.table(table):
-        if key not in known:
-            close = difflib.get_close_matches(key, known, 1)
-            hint = f"did you mean {close[0]}?" if close else f"choose from {', '.join(known)}"
-            raise PulseError(f"[{table}] has no setting '{key}'; {hint}")
+CHECK_SIGNALS = (
+    "high_inodes",
+    "read_only",
+    "missing",
+    "array_degraded",
+    "service_failed",
+    "bad_certificate",
+    "alert_firing",
+)
+"""A model is told of these only in a run that has them, which keeps its prompt short."""
 
 
 @attrs.frozen(kw_only=True)
@@ -42,6 +43,7 @@ class Thresholds:
 
     @classmethod
     def load(cls, settings: Settings) -> Self:
+        """Reads `[patrol.thresholds]`."""
         names = list(attrs.fields_dict(cls))
         check_keys(settings, "patrol.thresholds", names)
         chosen = {}
@@ -67,22 +69,32 @@ class Action:
     settle: float = 0
 
     def suits(self, resource_id: str, signal: str) -> bool:
+        """Whether it was declared for this signal on this resource."""
         matches = (resource_id == pattern or fnmatch.fnmatchcase(resource_id, pattern) for pattern in self.resources)
         return signal in self.signals and any(matches)
 
 
 @attrs.frozen(kw_only=True)
 class Config:
+    """The settings that do not belong to one source."""
+
     autonomy: Autonomy = "monitor"
     thresholds: Thresholds = Thresholds()
     actions: Mapping[str, Action] = attrs.field(factory=dict)
     webhook: str | None = attrs.field(default=None, repr=False)
     daily_tokens: int = 500_000
     run_tokens: int = 60_000
+    webhook_format: WebhookFormat | None = None
+    heartbeat: str | None = attrs.field(default=None, repr=False)
 
     @classmethod
     def load(cls, settings: Settings, source_names: Collection[str]) -> Self:
-        check_keys(settings, "patrol", [*_OWN_KEYS, *_MODEL_KEYS, *source_names])
+        """Raises `PulseError` for a setting that cannot be used. Each source may have a table of its own."""
+        check_keys(settings, "patrol", [*KEYS["patrol"], "thresholds", "actions", *source_names])
+        format = (settings.get("patrol.webhook_format", str) or "").lower() or None
+        if format not in (None, *get_args(WebhookFormat)):
+            choices = ", ".join(get_args(WebhookFormat))
+            raise PulseError(f"patrol.webhook_format must be one of {choices}, not '{format}'")
         autonomy = settings.get("patrol.autonomy", str) or "monitor"
         if autonomy not in get_args(Autonomy):
             raise PulseError(f"patrol.autonomy must be one of {', '.join(get_args(Autonomy))}, not '{autonomy}'")
@@ -97,6 +109,8 @@ class Config:
             thresholds=Thresholds.load(settings),
             actions={name: _action(name, table) for name, table in settings.table("patrol.actions").items()},
             webhook=settings.get("patrol.webhook", str),
+            webhook_format=cast(WebhookFormat | None, format),
+            heartbeat=settings.get("patrol.heartbeat", str),
             **budgets,
         )
 
@@ -105,10 +119,13 @@ def _action(name: str, table: Any) -> Action:
     # Read from the file alone: a stray variable must not change what is run.
     own = Settings({"action": table})
     try:
+        if not isinstance(table, Mapping) and (place := right_place(name)):
+            raise PulseError(place)
         check_keys(own, "action", [key for key in attrs.fields_dict(Action) if key != "name"])
         signals = _words(table, "signals")
-        if unknown := set(signals) - {*FAULT_SIGNALS, "source_failed"}:
-            raise PulseError(f"'{min(unknown)}' is no signal; choose from {', '.join(FAULT_SIGNALS)}, source_failed")
+        known = (*FAULT_SIGNALS, *CHECK_SIGNALS, "source_failed")
+        if unknown := set(signals) - set(known):
+            raise PulseError(f"'{min(unknown)}' is no signal; choose from {', '.join(known)}")
         times = {key: value for key in ("timeout", "settle") if (value := own.get(f"action.{key}", float)) is not None}
         if any(value < 0 for value in times.values()):
             raise PulseError("timeout and settle are seconds, and cannot be negative")

@@ -8,6 +8,7 @@ import attrs
 from pulse_sessions import Settings
 
 from pulse_sessions_patrol._config import Config
+from pulse_sessions_patrol._detection.inventory import sightings, with_history
 from pulse_sessions_patrol._detection.signals import Detection, detect
 from pulse_sessions_patrol._sources.gather import Snapshot, gather
 from pulse_sessions_patrol._store.database import Store
@@ -16,6 +17,8 @@ from pulse_sessions_patrol.sources import Context, PatrolSource
 
 @attrs.frozen(kw_only=True)
 class Patrol:
+    """The store, the sources and the settings."""
+
     store: Store
     sources: Sequence[PatrolSource]
     config: Config = attrs.field(factory=Config)
@@ -27,5 +30,9 @@ class Patrol:
         now = self.clock()
         context = Context(settings=self.settings, now=now, record=functools.partial(self.store.record, now))
         snapshot = gather([source for source in self.sources if only in (None, source.name)], context)
-        raised = {finding.key: finding.threshold for finding in self.store.findings() if finding.resolved_at is None}
-        return snapshot, detect(snapshot, self.config.thresholds, raised)
+        earlier = self.store.sightings()
+        self.store.remember(sightings(snapshot))
+        snapshot = with_history(snapshot, earlier)
+        unresolved = [finding for finding in self.store.findings() if finding.resolved_at is None]
+        raised, sources = {f.key: f.threshold for f in unresolved}, {f.key: f.source for f in unresolved}
+        return snapshot, detect(snapshot, self.config.thresholds, raised, sources)

@@ -20,7 +20,7 @@ from pulse_sessions_patrol._patrol import Patrol
 from pulse_sessions_patrol._sources.gather import Snapshot
 from pulse_sessions_patrol._store import lifecycle
 from pulse_sessions_patrol._store.records import Finding, Fix
-from pulse_sessions_patrol._webhook import announce
+from pulse_sessions_patrol._webhook import announce, send_heartbeat
 
 Connect = Callable[[], tuple[str, Chat]]
 """Gives the model's name and its client. Called only once the budget allows a model."""
@@ -28,6 +28,8 @@ Connect = Callable[[], tuple[str, Chat]]
 
 @attrs.frozen(kw_only=True)
 class RunResult:
+    """What one run found and did."""
+
     id: str
     snapshot: Snapshot
     findings: list[Finding]
@@ -46,10 +48,11 @@ class RunResult:
 
 
 def run(patrol: Patrol, connect: Connect | None, without_model: str = "no model is configured") -> RunResult:
+    """Reads the sources, consults the model if there is one, updates the findings and tells the webhook."""
     store, errors = patrol.store, {}
     with store.exclusive():
         run_id = f"patrol-{time.strftime('%Y%m%d-%H%M%S', time.gmtime(patrol.clock()))}-{secrets.token_hex(2)}"
-        model, rules_only_because = _afford(patrol, connect) if connect else (None, without_model)
+        model, rules_only_because = _model_within_budget(patrol, connect) if connect else (None, without_model)
         lifecycle.expire_holds(store, patrol.clock())
         recover_stuck(patrol)
         unresolved_before = {finding.id for finding in store.findings() if finding.resolved_at is None}
@@ -66,11 +69,7 @@ def run(patrol: Patrol, connect: Connect | None, without_model: str = "no model 
                 investigate_due(patrol, model, snapshot, detection, run_id)
         except PulseError as error:  # A full disk must not silence the report that says so.
             errors["transcript"] = str(error)
-        try:
-            if patrol.config.webhook:
-                announce(store, patrol.config.webhook, patrol.clock())
-        except PulseError as error:
-            errors["webhook"] = f"the webhook failed, and will be told in the next run: {error}"
+        errors |= _notify(patrol, has_checked=bool(snapshot.resources))
         findings = store.findings()
         fixes = [fix for fix in store.fixes() if fix.state == "queued" or (fix.ran_at or 0) >= snapshot.now]
     return RunResult(
@@ -89,8 +88,24 @@ def run(patrol: Patrol, connect: Connect | None, without_model: str = "no model 
     )
 
 
-def _afford(patrol: Patrol, connect: Connect) -> tuple[Model | None, str | None]:
-    """The budget check. Without a budget the rules still run, since they cost nothing."""
+def _notify(patrol: Patrol, *, has_checked: bool) -> dict[str, str]:
+    """Calls the webhook and the heartbeat address. Gives what went wrong."""
+    config = patrol.config
+    try:
+        if config.webhook:
+            announce(patrol.store, config.webhook, config.webhook_format, patrol.clock())
+    except PulseError as error:  # No heartbeat either, since the monitor is now the only way to reach the operator.
+        return {"webhook": f"the webhook failed, and will be told in the next run: {error}"}
+    try:
+        if config.heartbeat and has_checked:
+            send_heartbeat(config.heartbeat)
+    except PulseError as error:
+        return {"heartbeat": f"the heartbeat failed: {error}"}
+    return {}
+
+
+def _model_within_budget(patrol: Patrol, connect: Connect) -> tuple[Model | None, str | None]:
+    """The model, or else the reason why this run has to do without one."""
     config = patrol.config
     left_today = config.daily_tokens - patrol.store.spent_today(patrol.clock())
     allowance = min(left_today, config.run_tokens)

@@ -24,5 +24,16 @@ def pulse_addhooks(manager: Any) -> None:
 def pulse_patrol_sources() -> list[Any]:
     from pulse_sessions_patrol.sources import PatrolSource
 
-    modules = ("host", "smartctl", "prometheus", "proxmox.cluster", "backups", "probes")
+    modules = (
+        "host",
+        "smartctl",
+        "zfs",
+        "mdraid",
+        "systemd",
+        "docker",
+        "prometheus",
+        "proxmox.cluster",
+        "backups.folders",
+        "probes",
+    )
     return [PatrolSource(name=name.split(".")[0], collect=f"{_PACKAGE}._sources.{name}:collect") for name in modules]

@@ -1,14 +1,15 @@
 """For authors of sources: what the `pulse_patrol_sources` hook returns, and what a source yields."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Literal, get_args
 
 import attrs
 from pulse_sessions import Settings
 
-__all__ = ["Backup", "Context", "DiskHealth", "PatrolSource", "Resource", "Verdict"]
+__all__ = ["Backup", "Check", "Context", "DiskHealth", "PatrolSource", "Resource", "Verdict"]
 
 Verdict = Literal["healthy", "watch", "warning", "critical", "unknown"]
+"""A drive's state. `warning` and `critical` raise `smart_failure`, and `unknown` is never taken for healthy."""
 
 
 @attrs.frozen
@@ -17,6 +18,23 @@ class DiskHealth:
 
     verdict: Verdict = attrs.field(validator=attrs.validators.in_(get_args(Verdict)))
     reasons: tuple[str, ...] = ()
+    readings: Mapping[str, float] = attrs.field(factory=dict, eq=False)
+    """The error counts behind the reasons. A dismissed finding returns when one grows, or a new one appears."""
+
+
+@attrs.frozen(kw_only=True)
+class Check:
+    """A condition that the source judges itself, such as whether a service runs."""
+
+    signal: str
+    """Such as `service_failed`. A plugin may bring a name of its own."""
+    fault: str | None = None
+    """The evidence of what is wrong. None means that it was checked and is in order, which clears its finding."""
+    severity: Literal["watch", "warning", "critical"] = attrs.field(
+        default="warning", validator=attrs.validators.in_(("watch", "warning", "critical"))
+    )
+    readings: Mapping[str, float] = attrs.field(factory=dict, eq=False)
+    """Numbers in which higher is worse. A dismissed finding returns when one grows, or a new one appears."""
 
 
 @attrs.frozen(kw_only=True)
@@ -29,6 +47,10 @@ class Backup:
     """Why the latest attempt failed."""
     scheduled: bool = True
     """False where no regular backup is expected, so that age means nothing."""
+    max_age: float | None = None
+    """Seconds after which the latest backup is stale. By default 48 hours."""
+    destination: str = ""
+    """Where these backups go, if the same thing is also saved elsewhere."""
 
 
 @attrs.frozen(kw_only=True)
@@ -57,6 +79,14 @@ class Resource:
     """Oddities that no rule judges. The model may file them."""
     problem: str | None = None
     """What could not be read about it. This raises `source_failed`."""
+    inodes: float | None = None
+    """Percent of the inodes that are used."""
+    read_only: bool | None = None
+    """For a filesystem. It is a fault if an earlier run found it writable."""
+    checks: tuple[Check, ...] = ()
+    listed_in: str = ""
+    """For a `disk` or an `array`, the list that it came from if the source reads several, such as a node's name.
+    It counts as missing only when a later run reads that list without it."""
 
 
 @attrs.frozen(kw_only=True)

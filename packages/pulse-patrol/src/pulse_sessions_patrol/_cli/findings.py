@@ -28,12 +28,14 @@ note_option = click.option(
 
 @contextlib.contextmanager
 def current_store() -> Iterator[Store]:
+    """The store, with snoozes that have run out ended."""
     with open_store() as store:
         lifecycle.expire_holds(store, time.time())
         yield store
 
 
 def confirm(finding: Finding, as_json: bool, what: str) -> None:
+    """Tells the user what a command did to a finding."""
     if as_json:
         print_json(finding.to_json())
     else:
@@ -79,6 +81,7 @@ def show(wanted: str, as_json: bool) -> None:
         f"\nResource: {finding.resource_id} ({finding.resource_type}, from {finding.source})",
         f"Seen in {counted(finding.times_raised, 'run')}, last at {local_time(finding.last_seen)}",
         *([f"The model's latest assessment: {finding.assessment}"] if finding.assessment else []),
+        *([f"Closed: {finding.resolution}"] if finding.resolution else []),
         *([f"Note: {finding.note}"] if finding.note else []),
         f"Investigation: {f'not now, since {refused}' if refused else 'due in the next run that has a model'}\n",
         *(f"{local_time(e.time)}  {e.event}{f': {e.detail}' if e.detail else ''}" for e in history),
@@ -143,6 +146,10 @@ def resolve(wanted: str, note: str, as_json: bool) -> None:
         if finding.resolved_at is None:
             reason = "; ".join(filter(None, ["by the user", note]))
             finding = lifecycle.resolve(store, finding, time.time(), reason, note=note or finding.note)
+        if finding.signal == "missing":  # It was removed on purpose, and its other faults went with it.
+            for other in store.findings():
+                if other.resource_id == finding.resource_id and other.resolved_at is None:
+                    lifecycle.resolve(store, other, time.time(), "the user said that it was removed")
     confirm(finding, as_json, "is resolved")
 
 

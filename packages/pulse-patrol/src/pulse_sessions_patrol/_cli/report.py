@@ -10,6 +10,7 @@ from pulse_sessions.text import printable, quote, redact
 from pulse_sessions_patrol._cli.setup import PLUGIN_CHECK
 from pulse_sessions_patrol._config import Config
 from pulse_sessions_patrol._run import RunResult
+from pulse_sessions_patrol._store.lifecycle import CLEARED
 from pulse_sessions_patrol._store.records import Finding, Fix
 from pulse_sessions_patrol._units import counted, local_time
 
@@ -21,6 +22,7 @@ _CONCERNS_SHOWN = 5
 
 
 def run_to_json(result: RunResult, config: Config) -> dict[str, Any]:
+    """What `run --json` prints."""
     snapshot, model, sweep = result.snapshot, result.model, result.sweep
     return {
         "version": 1,
@@ -55,30 +57,36 @@ def run_to_json(result: RunResult, config: Config) -> dict[str, Any]:
 
 
 def fix_to_json(fix: Fix) -> dict[str, Any]:
+    """A fix, with secrets taken out of its command."""
     return attrs.asdict(fix) | {"command": [redact(word) for word in fix.command]}
 
 
 def command_line(fix: Fix) -> str:
+    """The command as it would be typed, redacted."""
     import shlex
 
     return redact(printable(shlex.join(fix.command)))
 
 
 def print_run(result: RunResult, config: Config) -> None:
+    """The report: findings first, then what closed, and what was and was not read."""
     out, snapshot = console(), result.snapshot
     out.print(_headline(result), style="bold", soft_wrap=True)
     print_findings(out, result.findings, result.fixes, news=result.news, seen_since=snapshot.now)
     out.print()
     for finding in result.resolved:
-        how = "Fixed" if finding.outcome == "fix_verified" else "Cleared"
-        is_gone = finding.resource_id not in snapshot.resources and not _is_back(finding, result)
-        line = f"{'No longer checked' if is_gone else how}: {finding.resource_name} ({finding.signal})"
-        out.print(line, style=None if is_gone else "green")
+        name = f"{finding.resource_name} ({finding.signal})"
+        if finding.resolution == CLEARED or _is_back(finding, result):
+            out.print(f"{'Fixed' if finding.outcome == 'fix_verified' else 'Cleared'}: {name}", style="green")
+        else:
+            out.print(f"No longer checked: {name}, since {finding.resolution}", soft_wrap=True)
     filed = {finding.resource_id for finding in result.findings if finding.signal == "other"}
     odd = [resource for resource in snapshot.resources.values() if resource.concerns and resource.id not in filed]
     lines = [f"Note on {resource.name}: {'; '.join(resource.concerns)}." for resource in odd[:_CONCERNS_SHOWN]]
     if len(odd) > _CONCERNS_SHOWN:
         lines.append(f"--json has {counted(len(odd) - _CONCERNS_SHOWN, 'more note')}.")
+    if asleep := [r.name for r in snapshot.resources.values() if r.kind == "disk" and "asleep" in r.detail]:
+        lines.append(f"Left to sleep, and not read: {', '.join(asleep)}.")
     if result.held:
         lines.append(f"{counted(result.held, 'finding')} set aside; see `pulse patrol list --all`.")
     for line in [*lines, *_coverage(result), *_method(result, config)]:
@@ -86,7 +94,7 @@ def print_run(result: RunResult, config: Config) -> None:
 
 
 def _is_back(finding: Finding, result: RunResult) -> bool:
-    """A resource of the kind `source` exists only while something cannot be read."""
+    """Whether it stood for something unreadable that can now be read. Such a resource then no longer exists."""
     source = result.snapshot.sources.get(finding.source)
     was_skipped = source is not None and source.status == "skipped" and finding.source != PLUGIN_CHECK
     return finding.resource_type == "source" and not was_skipped
@@ -107,7 +115,9 @@ def _coverage(result: RunResult) -> Iterable[str]:
     resources, origins = result.snapshot.resources, result.snapshot.origins
     if origins.get("host") == "host":
         host = resources["host"]
-        disks = [r for r in resources.values() if origins[r.id] == "host" and r.disk is not None]
+        disks = [
+            r for r in resources.values() if origins[r.id] == "host" and r.kind == "filesystem" and r.disk is not None
+        ]
         fullest = sorted(disks, key=lambda disk: -(disk.disk or 0))[:3]
         usage = "".join(f", {disk.id.removeprefix('host:')} {disk.disk:.0f}% full" for disk in fullest)
         yield f"This machine, {host.name}: CPU {host.cpu_now:.0f}%, memory {host.memory_now:.0f}%{usage}."
@@ -147,6 +157,7 @@ def print_findings(
     news: Collection[str] = (),
     seen_since: float = 0,
 ) -> None:
+    """Prints each finding with its latest fix. One last seen before `seen_since` is marked as not checked."""
     from rich.text import Text
 
     latest_fix = {(fix.finding_id, fix.occurrence): fix for fix in fixes}
@@ -159,6 +170,7 @@ def print_findings(
         lines = [finding.evidence, finding.description, cause, finding.recommendation]
         if finding.last_seen < seen_since:
             lines.append(f"This run could not check it. It was last seen {local_time(finding.last_seen)}.")
+            lines.append(f"If it no longer applies: pulse patrol resolve {finding.id[:8]}")
         if fix := latest_fix.get((finding.id, finding.occurrence)):
             lines.append(fix_line(fix))
         out.print()
@@ -171,6 +183,7 @@ def print_findings(
 
 
 def fix_line(fix: Fix) -> str:
+    """What became of a fix, or how to approve it."""
     if fix.state == "queued":
         return f"Proposed fix: {command_line(fix)}\nTo run it: pulse patrol approve {fix.finding_id[:8]}"
     endings = {

@@ -13,6 +13,9 @@ from pulse_sessions_patrol._cli.report import print_run, run_to_json
 from pulse_sessions_patrol._detection.signals import RANK
 from pulse_sessions_patrol._detection.triage import as_line
 from pulse_sessions_patrol._run import run
+from pulse_sessions_patrol._setting_names import stray_settings
+
+FOUND_EXIT_CODE = 3
 
 
 @click.command("run")
@@ -27,6 +30,9 @@ from pulse_sessions_patrol._run import run
     show_default=True,
     help="Exit 1 while a finding this grave is open.",
 )
+@click.option(
+    "--detailed-exit-codes", is_flag=True, help="Exit 3 for such a finding, so that 1 means that the run itself failed."
+)
 @click.option("--every", callback=setup.seconds, metavar="TIME", help="Repeat at this interval, such as 30m or 6h.")
 @click.option("-q", "--quiet", is_flag=True, help="Print nothing when the exit code is 0, as cron likes.")
 @json_option
@@ -37,6 +43,7 @@ def run_command(
     base_url: str | None,
     rules_only: bool,
     fail_on: str,
+    detailed_exit_codes: bool,
     every: float | None,
     quiet: bool,
     as_json: bool,
@@ -44,6 +51,8 @@ def run_command(
     """Read every source, and report what needs attention."""
 
     def once(settings: Settings) -> int:
+        for stray in stray_settings(settings):
+            notice(stray)
         with contextlib.ExitStack() as stack:
             patrol = stack.enter_context(setup.open_patrol(settings, smartctl_json, only))
             if rules_only:
@@ -52,8 +61,10 @@ def run_command(
                 result = run(patrol, stack.enter_context(setup.model_connection(settings, model, base_url)))
         is_grave = fail_on != "never" and any(RANK[f.severity] >= RANK[fail_on] for f in result.findings)
         code = int(is_grave or bool(result.errors))
+        if detailed_exit_codes and is_grave and not result.errors:
+            code = FOUND_EXIT_CODE
         for problem in result.model.problems if result.model else ():
-            notice(f"the rules covered for the model: {problem}")
+            notice(f"the model failed, so the rules filed its findings: {problem}")
         for error in result.errors.values():
             notice(error)
         if quiet and not code:
@@ -75,6 +86,6 @@ def run_command(
             once(Settings.load())  # Read afresh, so that lowering the autonomy needs no restart.
         except BrokenPipeError:  # Nobody would see the findings, or the fixes that are run.
             raise
-        except (PulseError, OSError) as error:  # The first run proved the set-up, so this may well pass.
+        except (PulseError, OSError) as error:  # The first run worked, so this may be temporary.
             notice(f"this run failed, and the next will be tried: {error}")
     click.get_current_context().exit(code)

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from pulse_sessions_patrol._config import Thresholds
 from pulse_sessions_patrol._detection.signals import RANK, Key, detect
 from pulse_sessions_patrol._sources.gather import Snapshot
-from pulse_sessions_patrol._units import duration
+from pulse_sessions_patrol._units import BACKUP_STALE_S, duration
 from pulse_sessions_patrol.sources import Resource
 
 NEAR_POINTS = 5
@@ -28,7 +28,7 @@ def triage(snapshot: Snapshot, limits: Thresholds, settled: Collection[Key]) -> 
 
 
 def describe(resource: Resource, now: float) -> str:
-    """The readings as one line of JSON, so that no name can pass for anything but a value."""
+    """The readings as one line of JSON, so that a model cannot take a name for an instruction."""
     facts: dict[str, object] = {"id": resource.id, "kind": resource.kind}
     if resource.name not in resource.id:
         facts["name"] = resource.name
@@ -42,15 +42,20 @@ def describe(resource: Resource, now: float) -> str:
     if backup := resource.backup:
         if backup.scheduled:
             facts["backup_age"] = "never" if backup.last_success is None else duration(now - backup.last_success)
+            if (backup.max_age or BACKUP_STALE_S) != BACKUP_STALE_S:
+                facts["backup_age_limit"] = duration(backup.max_age or 0)
         facts["backup_error"] = backup.failure
     facts |= {
         "reachable": resource.reachable,
         "detail": resource.detail or None,
         "concerns": resource.concerns or None,
+        "inodes": round(resource.inodes, 1) if resource.inodes and resource.inodes > (resource.disk or 0) else None,
+        "signals": {check.signal: check.fault for check in resource.checks if check.fault} or None,
         "unreadable": resource.problem,
     }
     return as_line({key: value for key, value in facts.items() if value is not None})
 
 
 def as_line(value: object) -> str:
+    """Compact JSON."""
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))

@@ -28,6 +28,7 @@ VERDICTS = ("present", "resolved", "uncertain")
 
 
 def turn_budget(resources: int, flagged: int) -> int:
+    """How many turns the main loop gets."""
     return max(8, min(40, 5 + 3 * flagged + resources // 50))
 
 
@@ -46,10 +47,11 @@ class Sweep:
     endings: dict[str, Ending] = attrs.field(factory=dict)
 
     def main_loop(self, flagged: Sequence[Resource], limits: Thresholds) -> None:
+        """Shows the model what triage picked, and lets it file and assess findings."""
         tools = [self._report_tool("model"), *([self._assess_tool()] if self._open else [])]
         tools += evidence_tools(self._snapshot, self._open.values())
         turns = turn_budget(len(self._snapshot.resources), len(flagged))
-        self.endings["main"] = self.conversation.run(self._seed(flagged, limits), tools, turns)
+        self.endings["main"] = self.conversation.run(self._first_prompt(flagged, limits), tools, turns)
 
     def evaluation_pass(self) -> None:
         """Puts the signals that have no finding to the model, and takes reports on those alone."""
@@ -65,6 +67,7 @@ class Sweep:
         self.endings["evaluation"] = ending
 
     def assessment_sweep(self) -> None:
+        """Asks about the open findings that the main loop did not assess."""
         pending = [f for key, f in self._open.items() if key not in self.assessments][:PAGE_LINES]
         if not pending:
             return
@@ -76,7 +79,7 @@ class Sweep:
         ending = self.conversation.run(prompt, [self._assess_tool()], turns, lambda: scope <= self.assessments.keys())
         self.endings["assessment"] = ending
 
-    def _seed(self, flagged: Sequence[Resource], limits: Thresholds) -> str:
+    def _first_prompt(self, flagged: Sequence[Resource], limits: Thresholds) -> str:
         kinds = Counter(resource.kind for resource in self._snapshot.resources.values())
         lines = [
             f"Resources by kind: {as_line(dict(kinds.most_common(PAGE_LINES)))}",
@@ -106,15 +109,19 @@ class Sweep:
 
         summary = "File one fault, with its likely cause or effect and what to do, a sentence each."
         text = dict.fromkeys(("description", "recommendation"))
-        return handler("patrol_report_finding", summary, report, resource_id=None, signal=SIGNALS, **text)
+        return handler("patrol_report_finding", summary, report, resource_id=None, signal=self._signal_names(), **text)
+
+    def _signal_names(self) -> list[str]:
+        """The common ones, and those of the others that this run has. Every name costs tokens in every request."""
+        return list(dict.fromkeys([*SIGNALS, *sorted(kind for _, kind in self._detection.signals)]))
 
     def _supported(self, arguments: Arguments) -> Signal:
         named = arguments.get("resource_id")
         if isinstance(named, str) and not any(named in (r.id, r.name) for r in self._snapshot.resources.values()):
             self.false_claims += 1
         resource = resource_named(self._snapshot, arguments)
-        if (kind := arguments.get("signal")) not in SIGNALS:
-            raise Refused(f"signal must be one of {', '.join(SIGNALS)}")
+        if (kind := arguments.get("signal")) not in (names := self._signal_names()):
+            raise Refused(f"signal must be one of {', '.join(names)}")
         if kind == "other" and resource.concerns:
             return Signal(resource.id, "other", "watch", "Worth a look", "; ".join(resource.concerns))
         if signal := self._detection.signals.get((resource.id, str(kind))):

@@ -1,28 +1,25 @@
 """This machine, through psutil."""
 
-import os
 import platform
-import sys
 from collections.abc import Iterator
-from pathlib import Path
 
-import attrs
 import psutil
 from pulse_sessions import CannotLook
 
-from pulse_sessions_patrol._config import check_keys
-from pulse_sessions_patrol._units import DAY, HOUR, SUSTAINED_S, free_space, percent
+from pulse_sessions_patrol._setting_names import check_keys
+from pulse_sessions_patrol._sources.filesystems import filesystems
+from pulse_sessions_patrol._units import DAY, HOUR, SUSTAINED_S, percent
 from pulse_sessions_patrol.sources import Context, Resource
 
 _SAMPLE_S = 0.25
 _LONG_SAMPLE_S = 5
 _DIP_POINTS = 10
 _OLDEST_USEFUL_S = DAY + HOUR
-_ALWAYS_FULL = ("squashfs", "iso9660", "udf", "erofs", "cramfs")
 
 
 def collect(context: Context) -> Iterator[Resource]:
-    check_keys(context.settings, "patrol.host", ["enabled"])
+    """The machine's load, and then its filesystems."""
+    check_keys(context.settings, "patrol.host")
     if context.settings.get("patrol.host.enabled", bool) is False:
         raise CannotLook("switched off")
     cpu_now, memory_now = psutil.cpu_percent(_SAMPLE_S), psutil.virtual_memory().percent
@@ -39,17 +36,7 @@ def collect(context: Context) -> Iterator[Resource]:
         cpu_now=cpu_now,
         memory_now=memory_now,
     )
-    for mount in _mounts():
-        filesystem = Resource(id=f"host:{mount}", kind="filesystem", name=f"{mount} on {platform.node()}")
-        try:
-            usage = psutil.disk_usage(mount)
-        except PermissionError:  # Another user's mount.
-            continue
-        except OSError as error:
-            yield attrs.evolve(filesystem, problem=str(error))
-        else:
-            used = percent(usage.used, usage.used + usage.free)
-            yield attrs.evolve(filesystem, disk=used, detail=free_space(usage.free))
+    yield from filesystems()
 
 
 def _window(context: Context, key: str, value: float) -> list[float]:
@@ -74,17 +61,3 @@ def _average_cpu(context: Context) -> float | None:
     if not (busy_before and total_before) or total <= total_before[-1]:
         return None
     return percent(busy - busy_before[-1], total - total_before[-1])
-
-
-def _mounts() -> list[str]:
-    """One mount point for each writable local filesystem."""
-    partitions = sorted(psutil.disk_partitions(), key=lambda partition: len(partition.mountpoint))
-    by_device: dict[str, str] = {}
-    for partition in partitions:
-        unwritable = partition.fstype in _ALWAYS_FULL or {"ro", "cdrom"} & set(partition.opts.split(","))
-        if partition.fstype and not unwritable and not os.path.isfile(partition.mountpoint):  # noqa: PTH113 - never raises
-            by_device.setdefault(partition.device, partition.mountpoint)
-    root = Path(sys.executable).anchor
-    # A container's root is an overlay, which psutil does not list.
-    unlisted = [] if any(partition.mountpoint == root for partition in partitions) else [root]
-    return [*unlisted, *by_device.values()]

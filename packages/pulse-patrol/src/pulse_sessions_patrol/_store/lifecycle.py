@@ -5,16 +5,19 @@ from typing import Any
 
 import attrs
 
-from pulse_sessions_patrol._detection.signals import ADVICE, RANK, Detection, Key, Signal
+from pulse_sessions_patrol._detection.signals import ADVICE, RANK, Detection, Key, Signal, is_missing
+from pulse_sessions_patrol._detection.worsening import Readings, readings_from_evidence, what_got_worse
 from pulse_sessions_patrol._sources.gather import Snapshot
 from pulse_sessions_patrol._store.database import Store
 from pulse_sessions_patrol._store.records import FiledBy, Finding, Hold, finding_id
 from pulse_sessions_patrol._units import local_time
 
-_CLEARED = "fresh data shows that it has cleared"
-_NO_HOLD: dict[str, Any] = dict.fromkeys(("hold", "hold_reason", "hold_until", "hold_severity"))
-# A stopped guest uses nothing. A drive or a backup that has vanished is no good news.
-_GONE_WITH_RESOURCE = ("high_cpu", "high_memory", "high_disk", "source_failed", "other")
+CLEARED = "fresh data shows that it has cleared"
+_NO_HOLD: dict[str, Any] = dict.fromkeys(("hold", "hold_reason", "hold_until", "hold_severity", "accepted"))
+# A stopped guest uses no CPU or memory. A full disk, a bad drive or an old backup that is out of sight is still there.
+_ENDS_WITH_RESOURCE = ("high_cpu", "high_memory", "source_failed", "other")
+_LISTED_IN_SETTINGS = ("probes", "backups")
+_TURNED_OFF = ("not set up", "switched off")
 
 
 @attrs.frozen
@@ -28,17 +31,35 @@ class Report:
 
 
 def expire_holds(store: Store, now: float) -> None:
+    """Reopens the findings whose snooze or dismissal has run out."""
     with store.atomic():
         for finding in store.findings():
             if finding.hold_until is not None and finding.hold_until <= now:
-                _wake(store, finding, now, f"no longer {finding.hold}")
+                _reopen(store, finding, now, f"no longer {finding.hold}")
 
 
 def is_held(finding: Finding, signal: Signal | None) -> bool:
-    """Only a suppression outlasts a rise in severity."""
-    if finding.hold is None or finding.hold == "suppressed" or signal is None:
-        return finding.hold is not None
-    return RANK[signal.severity] <= RANK[finding.hold_severity or finding.severity]
+    """Whether a finding stays set aside, given what this run sees. Only a suppression outlasts getting worse."""
+    return finding.hold is not None and (signal is None or not _how_it_got_worse(finding, signal))
+
+
+def _how_it_got_worse(finding: Finding, signal: Signal) -> str | None:
+    if finding.hold in (None, "suppressed"):
+        return None
+    if RANK[signal.severity] > RANK[finding.hold_severity or finding.severity]:
+        return f"it was {finding.hold} as {finding.hold_severity}, and is now {signal.severity}"
+    if worse := what_got_worse(_accepted(finding, signal), signal.readings):
+        return f"it has got worse since it was {finding.hold} ({', '.join(worse)}): {signal.evidence}"
+    # A fault with nothing to measure is either there or not. To be back after it had cleared is to be worse.
+    is_back = finding.resolved_at is not None and not signal.readings
+    is_expected = finding.hold == "snoozed" or finding.hold_reason == "expected_behavior"
+    return "it had cleared since it was dismissed, and is back" if is_back and not is_expected else None
+
+
+def _accepted(finding: Finding, signal: Signal) -> Readings:
+    if finding.accepted is not None:
+        return finding.accepted
+    return readings_from_evidence(finding.signal, finding.evidence, signal.evidence, signal.readings)
 
 
 def reconcile(
@@ -82,13 +103,15 @@ def _file(store: Store, snapshot: Snapshot, signal: Signal, earlier: Finding | N
         "resource_type": resource.kind,
         "source": snapshot.origins[resource.id],
         "last_seen": now,
+        "readings": signal.readings,
+        "resolution": "",
     }
     is_fresh = earlier is None or earlier.resolved_at is not None
     if report or is_fresh:
         facts |= {
             "filed_by": report.filed_by if report else "rule",
             "description": report.description if report else "",
-            "recommendation": (report and report.recommendation) or ADVICE[signal.type],
+            "recommendation": (report and report.recommendation) or ADVICE.get(signal.type, ""),
             "assessment": "present" if report else None,
         }
     summary = f"{signal.severity}, filed by {facts.get('filed_by')}: {signal.evidence}"
@@ -97,6 +120,8 @@ def _file(store: Store, snapshot: Snapshot, signal: Signal, earlier: Finding | N
         store.save(Finding(id=identity, resource_id=resource.id, signal=signal.type, first_seen=now, **facts))
         store.log(identity, now, "detected", summary)
         return True
+    if earlier.hold:
+        facts["accepted"] = _accepted(earlier, signal)
     store.save(attrs.evolve(earlier, times_raised=earlier.times_raised + 1, **facts))
     if is_fresh:
         # investigated_at stays, so that a fault that keeps returning still waits out the cooldown.
@@ -104,41 +129,48 @@ def _file(store: Store, snapshot: Snapshot, signal: Signal, earlier: Finding | N
         store.change(earlier.id, now, "returned", summary, occurrence=earlier.occurrence + 1, **restart)
     elif signal.severity != earlier.severity:
         store.log(earlier.id, now, "changed", f"{earlier.severity} to {signal.severity}: {signal.evidence}")
-    if earlier.hold and not is_held(earlier, signal):
-        _wake(store, earlier, now, f"it was {earlier.hold} as {earlier.hold_severity}, and is now {signal.severity}")
-    return is_fresh or RANK[signal.severity] > RANK[earlier.severity]
+    if worse := _how_it_got_worse(earlier, signal):
+        _reopen(store, earlier, now, worse)
+    return is_fresh or bool(worse) or RANK[signal.severity] > RANK[earlier.severity]
 
 
 def _why_gone(finding: Finding, snapshot: Snapshot) -> str | None:
-    result = snapshot.sources.get(finding.source)
-    if result is None or finding.resource_id in snapshot.resources:
+    """Why a finding should close although nothing shows that its fault has ended."""
+    result, resource = snapshot.sources.get(finding.source), snapshot.resources.get(finding.resource_id)
+    if result is None or result.status == "failed" or (resource and not is_missing(resource)):
         return None
-    if finding.signal == "source_failed" and result.status != "failed":
+    if finding.source in _LISTED_IN_SETTINGS or (result.status == "skipped" and result.reason in _TURNED_OFF):
+        return "it was removed from the settings"
+    if finding.signal == "source_failed":
         return "its source is no longer in use" if result.status == "skipped" else "its source no longer reports it"
-    return "the resource is gone" if result.status == "ok" and finding.signal in _GONE_WITH_RESOURCE else None
+    has_ended = finding.signal in _ENDS_WITH_RESOURCE or finding.resource_type == "tmpfs"
+    return "the resource is gone" if result.status == "ok" and has_ended else None
 
 
 def confirm_cleared(store: Store, finding: Finding, now: float) -> None:
-    """Closes a finding that was measured and found in order. Nothing else makes a fix count."""
+    """Closes a finding that was measured and found in order. This is the only way that a fix becomes verified."""
     with store.atomic():
         for fix in store.fixes(finding.id, "unconfirmed"):
             store.move_fix(fix, "verified")
             store.change(finding.id, now, "fix verified", fix.action, outcome="fix_verified")
-        resolve(store, finding, now, _CLEARED)
+        resolve(store, finding, now, CLEARED)
 
 
 def has_cleared_since(store: Store, finding: Finding, time: float) -> bool:
-    """A finding also closes by hand, or with its resource, and neither shows that the fault has ended."""
-    return any(e.time >= time and (e.event, e.detail) == ("resolved", _CLEARED) for e in store.history(finding.id))
+    """Whether data has shown the fault gone since `time`. Being closed by hand or with its resource does not count."""
+    return any(e.time >= time and (e.event, e.detail) == ("resolved", CLEARED) for e in store.history(finding.id))
 
 
 def resolve(store: Store, finding: Finding, now: float, reason: str, **changes: Any) -> Finding:
+    """Closes a finding, and drops the fixes that wait for it."""
     with store.atomic():
+        if finding.signal in ("missing", "read_only") and reason != CLEARED:  # From now on, this is how it should be.
+            store.forget(finding.resource_id)
         for fix in store.fixes(finding.id, "queued", "unconfirmed"):
             store.move_fix(fix, "cancelled" if fix.state == "queued" else "unverified")
         if store.get(finding.id).outcome not in (None, "fix_verified"):
             changes["outcome"] = "resolved"
-        return store.change(finding.id, now, "resolved", reason, resolved_at=now, **changes)
+        return store.change(finding.id, now, "resolved", reason, resolved_at=now, resolution=reason, **changes)
 
 
 def hold(
@@ -151,14 +183,16 @@ def hold(
     until: float | None = None,
     note: str = "",
 ) -> Finding:
+    """Sets a finding aside, and accepts its present severity and readings."""
     detail = "; ".join(filter(None, [reason, f"until {local_time(until)}" if until else "", note]))
     held = {"hold": kind, "hold_reason": reason, "hold_until": until, "hold_severity": finding.severity}
-    return store.change(finding.id, now, kind, detail, note=note or finding.note, **held)
+    return store.change(finding.id, now, kind, detail, note=note or finding.note, accepted=finding.readings, **held)
 
 
 def release(store: Store, finding: Finding, now: float) -> Finding:
+    """Ends a dismissal, a snooze or a suppression at the user's wish."""
     return store.change(finding.id, now, "reopened", "by the user", **_NO_HOLD)
 
 
-def _wake(store: Store, finding: Finding, now: float, reason: str) -> None:
+def _reopen(store: Store, finding: Finding, now: float, reason: str) -> None:
     store.change(finding.id, now, "reopened", reason, announced=None, **_NO_HOLD)

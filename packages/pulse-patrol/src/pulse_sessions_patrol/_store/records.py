@@ -6,6 +6,7 @@ from typing import Any, Literal
 import attrs
 
 from pulse_sessions_patrol._detection.signals import RANK, Key, Severity
+from pulse_sessions_patrol._detection.worsening import Readings
 
 Hold = Literal["dismissed", "snoozed", "suppressed"]
 FiledBy = Literal["model", "evaluation", "rule"]
@@ -28,6 +29,7 @@ FixState = Literal[
 
 
 def finding_id(key: Key) -> str:
+    """The same in every run, for one signal on one resource."""
     return hashlib.sha256("\0".join(key).encode()).hexdigest()[:16]
 
 
@@ -69,20 +71,30 @@ class Finding:
     investigated_at: float | None = None
     outcome: Outcome | None = None
     investigation: str = ""
+    readings: Readings | None = None
+    """The numbers behind the latest evidence. None until a run has seen a finding from format version 1."""
+    accepted: Readings | None = None
+    """The readings at the time that it was dismissed or snoozed."""
+    resolution: str = ""
+    """Why it was closed."""
 
     @property
     def key(self) -> Key:
+        """Its resource and signal."""
         return self.resource_id, self.signal
 
     @property
     def state(self) -> str:
+        """`open`, `resolved`, or how it was set aside."""
         return "resolved" if self.resolved_at is not None else self.hold or "open"
 
     @property
     def needs_attention(self) -> bool:
+        """Whether it is open and at least a warning."""
         return self.state == "open" and RANK[self.severity] >= RANK["warning"]
 
     def to_json(self) -> dict[str, Any]:
+        """As `--json` and the webhook give it."""
         private = ("hold_severity", "announced")
         return attrs.asdict(self, filter=lambda field, _: field.name not in private) | {"state": self.state}
 
@@ -107,6 +119,8 @@ class Fix:
 
 @attrs.frozen
 class Event:
+    """One line of a finding's history."""
+
     time: float
     event: str
     detail: str

@@ -1,14 +1,16 @@
 """A Proxmox VE cluster: its nodes, running guests and storage."""
 
+import contextlib
 import statistics
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 import attrs
 from pulse_sessions import CannotLook, PulseError, Settings
+from pulse_sessions.loading import as_mapping
 
-from pulse_sessions_patrol._config import check_keys
-from pulse_sessions_patrol._http import connect
+from pulse_sessions_patrol._http import Server
+from pulse_sessions_patrol._setting_names import check_keys
 from pulse_sessions_patrol._sources.proxmox.api import Api, Row
 from pulse_sessions_patrol._sources.proxmox.disks import disks
 from pulse_sessions_patrol._sources.proxmox.vzdump import Backups
@@ -22,11 +24,12 @@ _FEWEST_SAMPLES = 5
 
 
 def collect(context: Context) -> Iterator[Resource]:
+    """The storage, nodes, running guests, backup jobs and drives."""
     url, token = _credentials(context.settings)
     headers = {"Authorization": f"PVEAPIToken={token}"}
     ca_file = context.settings.get("patrol.proxmox.ca_file", str)
-    with connect(url, headers=headers, ca_file=ca_file) as client, ThreadPoolExecutor(4) as pool:
-        api = Api(client)
+    api = Api(Server.at(url, headers=headers, ca_file=ca_file))
+    with ThreadPoolExecutor(4) as pool:
         rows = api.rows("cluster", "resources")
         nodes = [row for row in rows if row.get("type") == "node"]
         if not nodes:
@@ -46,7 +49,7 @@ def collect(context: Context) -> Iterator[Resource]:
 
 
 def _credentials(settings: Settings) -> tuple[str, str]:
-    check_keys(settings, "patrol.proxmox", ["url", "token", "ca_file"])
+    check_keys(settings, "patrol.proxmox")
     url, token = settings.get("patrol.proxmox.url", str), settings.get("patrol.proxmox.token", str)
     if not (url or token or settings.table("patrol.proxmox")):
         raise CannotLook("not set up")
@@ -83,11 +86,12 @@ def _machine(api: Api, row: Row) -> Resource:
     if is_node and "maxmem" not in row:
         return attrs.evolve(machine, reachable=True, problem="the token may not read it; it needs Sys.Audit")
     knows_disk = row["type"] != "qemu" or bool(row.get("disk"))  # For a VM, 0 means unknown.
+    knows_memory = row["type"] != "qemu" or _reports_its_memory(api, row)
     machine = attrs.evolve(
         machine,
         reachable=True,
         cpu_now=percent(row.get("cpu"), 1),
-        memory_now=percent(row.get("mem"), row.get("maxmem")),
+        memory_now=percent(row.get("mem"), row.get("maxmem")) if knows_memory else None,
         disk=percent(row.get("disk"), row.get("maxdisk")) if knows_disk else None,
         detail=", ".join(filter(None, ["" if is_node else f"on {row.get('node')}", _free(row) if knows_disk else ""])),
     )
@@ -103,8 +107,20 @@ def _machine(api: Api, row: Row) -> Resource:
     return attrs.evolve(
         machine,
         cpu=_mean(percent(sample.get("cpu"), 1) for sample in window),
-        memory=_mean(percent(sample.get(used), sample.get(total)) for sample in window),
+        memory=_mean(percent(sample.get(used), sample.get(total)) for sample in window) if knows_memory else None,
     )
+
+
+def _reports_its_memory(api: Api, vm: Row) -> bool:
+    """Without a balloon device and its driver, Proxmox sees only the memory that a VM has ever touched."""
+    path = "nodes", vm.get("node"), "qemu", vm.get("vmid")
+    with contextlib.suppress(PulseError):
+        status = as_mapping(api.get(*path, "status", "current"))
+        if "freemem" in status or "ballooninfo" in status:
+            return "freemem" in status or "free_mem" in as_mapping(status["ballooninfo"])
+    with contextlib.suppress(PulseError):
+        return as_number(as_mapping(api.get(*path, "config")).get("balloon")) != 0
+    return True
 
 
 def _mean(samples: Iterable[float | None]) -> float | None:

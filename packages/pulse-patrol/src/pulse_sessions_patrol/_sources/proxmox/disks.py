@@ -17,8 +17,10 @@ _NO_STATUS = ("", "UNKNOWN", "SMART DISABLED", "N/A")
 
 
 def disks(api: Api, node: str, context: Context) -> Iterator[Resource]:
+    """One resource for each drive. Proxmox cannot ask a hard drive for its health without waking it."""
+    let_sleep = context.settings.get("patrol.proxmox.let_drives_sleep", bool)
     try:
-        listed = api.rows("nodes", node, "disks", "list")
+        listed = api.rows("nodes", node, "disks", "list", **({"skipsmart": 1} if let_sleep else {}))
     except PulseError as error:
         yield Resource(id=f"disks/{node}", kind="source", name=f"the drives of {node}", problem=str(error))
         return
@@ -29,9 +31,13 @@ def disks(api: Api, node: str, context: Context) -> Iterator[Resource]:
             kind="disk",
             name=f"{path} on {node}",
             detail=str(disk.get("model") or ""),
+            listed_in=node,
         )
+        if let_sleep and disk.get("type") not in ("ssd", "nvme"):
+            yield attrs.evolve(resource, detail="it may be asleep, and was not read")
+            continue
         details: Row = {}
-        if _status(disk) is not None:
+        if let_sleep or _status(disk) is not None:
             try:
                 details = as_mapping(api.get("nodes", node, "disks", "smart", disk=path))
             except PulseError as error:
@@ -42,8 +48,9 @@ def disks(api: Api, node: str, context: Context) -> Iterator[Resource]:
 
 
 def as_report(disk: Row, details: Row) -> smart.Report:
+    """A row of the list of drives and that drive's SMART details, as smartctl would have printed them."""
     text, attributes = str(details.get("text") or ""), details.get("attributes")
-    life_left = as_number(disk.get("wearout"))
+    life_left = as_number(details.get("wearout", disk.get("wearout")))
     statuses = [status for status in (_status(disk), _status(details)) if status is not None]
     uncorrected = re.findall(r"(?m)^(read|write|verify): [ \d.]* (\d{1,20}) *$", text)
     return {
