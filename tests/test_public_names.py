@@ -17,7 +17,6 @@ WORDS_IN_CODE = set(re.findall(r"\w+", " ".join(re.findall(r"(?s)```.*?```|`[^`]
 WITHOUT_DOCSTRING = {
     "pulse_sessions.cli.print_card",
     "pulse_sessions_browser.drivers.Effect",
-    "pulse_sessions_patrol.sources.Verdict",
 }
 each_module = pytest.mark.parametrize("module", MODULES, ids=[module.__name__ for module in MODULES])
 
