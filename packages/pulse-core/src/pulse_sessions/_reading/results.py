@@ -103,7 +103,7 @@ def tool_result(
         failed = envelope_failed or (exit_code is None and _reads_as_failed(call, text))
     outcome = _cause(text, exit_code) if failed or exit_code else "ok"
     call_id, name = (call.id, call.name) if call else (None, name)
-    words, agreed_to = _answer(call, text, outcome)
+    words, agreed_to = _NO_ANSWER if runs_commands and outcome == "ok" else _answer(call, text, outcome)
     return Message(
         "tool", text, None, timestamp, (), call_id, name, outcome, exit_code, duration_ms, None, (), words, agreed_to
     )

@@ -6,14 +6,15 @@ from pathlib import Path
 
 from pulse_sessions_transcripts.common.outline import keys
 
-_OPENING = (
-    rb'\s*\{\s*"type"\s*:\s*"(?:summary|queue-operation|file-history-snapshot|permission-mode|api-request-route)"'
+_OPENING = re.compile(
+    rb'\s*\{\s*(?:"parentUuid"\s*:'
+    rb'|"type"\s*:\s*"(?:summary|queue-operation|file-history-snapshot|permission-mode|api-request-route)")'
 )
 
 
 def sniff(head: bytes) -> bool:
     """Whether the file opens with one of Claude Code's own records, or has a record with a `parentUuid`."""
-    if re.match(_OPENING, head):
+    if _OPENING.match(head):
         return True
     return b'"parentUuid"' in head and any(path == (b"parentUuid",) for path, _ in keys(head))
 

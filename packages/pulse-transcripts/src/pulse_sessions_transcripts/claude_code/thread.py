@@ -67,8 +67,7 @@ class Thread:
         self._superseded: set[int] = set()
         self._last_uuid: str | None = None
         self._project: str | None = None
-        self._version: str | None = None
-        self._branch: str | None = None
+        self._last_user_record: Record = {}
         self._headless = is_subagent
         self._cost: float | None = None
         self._replies_in_cost = 0
@@ -138,8 +137,8 @@ class Thread:
             parent_id=parent_id,
             interactive=not self._headless,
             skills=tuple(dict.fromkeys(filter(None, skills))),
-            branch=self._branch,
-            harness_version=self._version,
+            branch=as_name(self._last_user_record.get("gitBranch")),
+            harness_version=as_name(self._last_user_record.get("version")),
         )
 
     def _assistant(self, record: Record, uuid: str | None) -> None:
@@ -173,27 +172,32 @@ class Thread:
                 reply.calls.append(self._calls[call_id])
 
     def _user(self, record: Record, uuid: str | None) -> None:
-        self._branch = as_name(record.get("gitBranch")) or self._branch
-        self._version = as_name(record.get("version")) or self._version
+        if "version" in record or "gitBranch" in record:
+            self._last_user_record = record
         content = as_mapping(record.get("message")).get("content")
         timestamp = as_time(record.get("timestamp"))
-        blocks = map(as_mapping, content) if isinstance(content, list) else ()
-        results = [self._result(block, timestamp) for block in blocks if block.get("type") == "tool_result"]
-        text = as_text(content)
-        if not results:
+        blocks = content if isinstance(content, list) else ()
+        result = None
+        for block in blocks:
+            if isinstance(block, dict) and block.get("type") == "tool_result":
+                self._entries.append((uuid, result := self._result(block, timestamp)))
+        if result is None:
             if content:
-                self._user_text(record, uuid, text)
+                self._user_text(record, uuid, as_text(content))
             return
         if uuid:
             self._message_ids.add(uuid)
-        beside = user_message(text, id=uuid, timestamp=timestamp) if text else None
-        if beside and beside.role == "user":
-            if beside.text == _TOOL_SEARCH_NOTE or self._is_subagent or not _is_from_person(record):
-                beside = attrs.evolve(beside, role="system")
-            else:  # A comment that the person typed as they allowed the call.
-                words = f"{results[-1].user_words}\n{beside.text}".strip()
-                results[-1], beside = attrs.evolve(results[-1], user_words=words), None
-        self._entries += [(uuid, message) for message in (*results, beside) if message]
+        if len(blocks) > 1 and (text := as_text(content)):
+            self._text_beside(result, record, user_message(text, id=uuid, timestamp=timestamp))
+
+    def _text_beside(self, result: Message, record: Record, message: Message) -> None:
+        """Text that shares a record with a result is the harness's, or was typed by the person who allowed the call."""
+        is_typed = message.role == "user" and message.text != _TOOL_SEARCH_NOTE and _is_from_person(record)
+        if is_typed and not self._is_subagent:
+            words = f"{result.user_words}\n{message.text}".strip()
+            self._entries[-1] = message.id, attrs.evolve(result, user_words=words)
+        else:
+            self._entries.append((message.id, attrs.evolve(message, role="system")))
 
     def _result(self, block: Record, timestamp: float | None) -> Message:
         call, text = self._calls.get(as_name(block.get("tool_use_id"))), as_text(block.get("content"))

@@ -1,20 +1,19 @@
 """Reads the tokens that one Claude response spent."""
 
-from collections.abc import Iterator
-
 from pulse_sessions import Usage
 from pulse_sessions.loading import as_count, as_mapping, as_name
 
 from pulse_sessions_transcripts.common.building import Record, as_records
 
 
-def usages(tokens: Record, model: str, reply_id: str | None, timestamp: float | None) -> Iterator[Usage]:
+def usages(tokens: Record, model: str, reply_id: str | None, timestamp: float | None) -> list[Usage]:
     """The response's own usage, then that of each advisor model it consulted, which the top-level counts leave out."""
-    yield _usage(tokens, model, reply_id, timestamp)
+    found = [_usage(tokens, model, reply_id, timestamp)]
     for number, step in enumerate(as_records(tokens["iterations"]) if "iterations" in tokens else ()):
         if step.get("type") == "advisor_message":
             step_id = reply_id and f"{reply_id}/{number}"
-            yield _usage(step, as_name(step.get("model")) or model, step_id, timestamp)
+            found.append(_usage(step, as_name(step.get("model")) or model, step_id, timestamp))
+    return found
 
 
 def _usage(tokens: Record, model: str, usage_id: str | None, timestamp: float | None) -> Usage:
