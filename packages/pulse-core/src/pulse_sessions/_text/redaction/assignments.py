@@ -27,6 +27,8 @@ _LINK = r"""(?x)
         | </name>\s{0,40}<value> | ["']\ \{[^{}]{0,200}?default\ {1,20}=\ )
   | (?P<typed>(?::\ ?|\ )&?(?:str|[Ss]tring|bytes|SecretStr|Optional\[str\])\ =\ )
   | (?P<block>:\ [|>][-+]?[ \t]*+\r?\n[ \t]{1,40})
+  | (?P<below>["']?:[ \t]{0,9}+\r?\n\s{0,40}+(?=\S{6,200}+[ \r]*+(?:\n|$)(?<!:)(?<!:\n)))
+  | (?P<fallback>["']?[\])]?\ (?:\|\||\?\?|or)\ (?=["']))
   | (?P<assigned>["'`*]{0,2}\]?[ \t]{0,40}+(?::=|=>|\?=|<-|->|=(?![=~])|:(?!:)|\uff1a|===?(?=\ ?["']))
         (?:\*\*\ )?[ \t]{0,40}+)
   | (?P<argument>["'`]\]?\)?(?:,\s{0,40}|\.(?:fill|type|send_?[kK]eys)\()(?=["'`]) | \((?=["']))
@@ -53,7 +55,11 @@ def named_values(text: str, lowered: str) -> Iterator[Span]:
         if not (link := re.compile(_LINK).match(text, end)):
             continue
         before = lowered[max(0, start - 24) : start]
-        if kind == "maybe" and re.search(r"(?:api|access|secret|private|licen[cs]e|master|tion|ing) $", before):
+        if (
+            kind == "maybe"
+            and (name.lower() != "code" or before.endswith(("recovery ", "backup ")))
+            and re.search(r"(?:api|access|secret|private|licen[cs]e|master|recovery|backup|tion|ing) $", before)
+        ):
             kind = "token"
         elif re.search(r"(?:public|cache|primary|foreign|idempotency|host|unexpected) $", before):
             continue
@@ -103,7 +109,7 @@ def _value_after(link: re.Match[str], name: str, kind: NameKind, before: str) ->
         return None, 0
     if syntax == "spaced" and is_flag:
         hide = not value.startswith("-") and not _is_help(value) and is_credential(value, kind, literal=True)
-    elif syntax in ("told", "spaced", "cell", "argument") and not (is_flag and syntax == "argument"):
+    elif syntax in ("told", "spaced", "cell", "argument", "below") and not (is_flag and syntax == "argument"):
         hide = _is_mentioned_credential(value, name, kind, link, quoted=bool(quoted), before=before)
     else:
         # `NAME=value` is a word of a command or a line of a .env file. In lower case it may be a keyword argument.
@@ -149,7 +155,9 @@ def _whole_setting(link: re.Match[str], name: str, before: str) -> Span | None:
     words = match[1].split()
     if any(map(is_ordinary, words[:1])) or is_stand_in(words[0]) or name.lower() in ("pass", "pwd", "pin", "secret"):
         return None
-    is_identifier = re.fullmatch(r"[A-Za-z]+(?:[_.][A-Za-z_.]+|[A-Z][a-z]+)|[A-Z][a-z]*(?:[A-Z][a-z]+)+", match[1])
+    is_identifier = re.fullmatch(
+        r"[A-Za-z]+(?:_[A-Za-z_.]+|\.[\w.]+|[A-Z][a-z]+)|[A-Z][a-z]*(?:[A-Z][a-z]+)+", match[1]
+    )
     if is_identifier or (len(words) > 1 and is_distinctive(words[0]) and not words[0].islower()):
         return None
     is_about_password = name_kind(name) == "password" and not name.lower().endswith("secret")
@@ -180,7 +188,11 @@ def _is_everyday_use(name: str, link: str, value: str, before: str) -> bool:
     ):  # An id, unless it is a cookie or a parameter.
         return link != "="
     if lowered == "pass" and "=" not in link and link[0] not in "\"'":  # The verb, or the result of a test.
-        return name == "PASS" or bool(re.search(r"(?i)test|spec|[/=]|^\d+$", value))
+        return (name == "PASS" and not (value.isalnum() and is_random(value))) or bool(
+            re.search(r"(?i)test|spec|[/=]|^\d+$", value)
+        )
+    if lowered == "pin":
+        return not value.isdigit()
     if lowered.endswith("pwd"):
         return value.startswith("/")
     return before.endswith("/") and link.isspace() and not name.startswith("_")  # The end of a file's name.

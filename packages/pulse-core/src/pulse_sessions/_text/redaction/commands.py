@@ -114,7 +114,7 @@ def _commands(program: bytes, text: str, padded: bytes) -> Iterator[list[_Word]]
             position = match.end()
         yield words
         # A quoted argument may hold another command, so only the bare words are passed over.
-        resume = next((word.start for word in words if " " in word.text), position)
+        resume = next((word.start for word in words if f"{program.decode()} " in word.text), position)
         at = padded.find(b" " + program + b" ", max(resume - 1, at + 1))
 
 

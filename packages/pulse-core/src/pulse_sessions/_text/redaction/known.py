@@ -1,18 +1,21 @@
 """Remembers the credentials of one session, so that they are hidden where nothing else gives them away."""
 
+import functools
 import re
 from collections import defaultdict
 
-from pulse_sessions._text.redaction.values import is_distinctive, is_random
+from pulse_sessions._text.redaction.values import MARK_OPENING, is_distinctive, is_random
 from pulse_sessions._text.secrets import Secret
 
 _SHORTEST = 6
 _LONGEST = 400
 _RUN = r"[A-Za-z0-9]++"
-# A word with a digit or a capital inside it, one beside a symbol that passwords use, or the third of joined words.
+# A word with a digit or a capital inside it, one beside a symbol that passwords use, a long one, or joined words.
 _TELLING = (
-    r"(?<![A-Za-z0-9])(?:(?=[A-Za-z0-9]{4})(?=[A-Za-z]*+\d|[A-Z]*+[a-z]++[A-Z])[A-Za-z0-9]++"
-    r"|[A-Za-z0-9]{3,}+(?=[!@#$%^&*]\w)|[a-z]{12,}+|(?<![/.-])[a-z]{3,}+(?:-[a-z]{3,}+){2,}+(?![/.]\w))"
+    r"(?<![A-Za-z0-9])(?:(?P<marked>[A-Za-z0-9]{3,}+(?=[!@#$%^&*]\w))"
+    r"|(?=[A-Za-z0-9]{6})(?=[A-Za-z]*+\d|[A-Z]*+[a-z]++[A-Z])[A-Za-z0-9]++"
+    r"|(?<![/.-])[a-z]{3,}+(?:-[a-z]{3,}+){2,}+(?![/.]\w)"
+    r"|[A-Za-z]{3,}+[_-]\d{2,}+|[a-z]{10,}+)"
 )
 _MOST_SEARCHES = 50
 _PERSONAL_KINDS = ("email", "hex_secret")
@@ -22,14 +25,16 @@ _MOST_PER_WORD = 8
 
 def telling_words(text: str) -> list[str]:
     """The words of a text that could be part of a credential. Ordinary words and identifiers are not among them."""
-    words = re.findall(_TELLING, re.sub(r"\[REDACTED:[\w#]{1,50}\]", " ", text))
-    return [word for word in words if _is_telling(word)]
+    if MARK_OPENING in text:
+        text = re.sub(r"\[REDACTED:[\w#]{1,50}\]", " ", text)
+    return [word[0] for word in re.finditer(_TELLING, text) if word["marked"] or _is_telling(word[0])]
 
 
+@functools.lru_cache(maxsize=4096)
 def _is_telling(word: str) -> bool:
     if word.isdigit():
         return len(word) >= 8
-    return not word.isalpha() or len(word) < 8 or is_random(word) or len(word) >= 16
+    return not word.isalpha() or is_random(word) or (len(word) >= 16 and word.islower())
 
 
 class KnownValues:

@@ -23,7 +23,7 @@ _DEEPEST = 50
 # Looking a word up costs one pass over the session. Past this many, reading all of it once is cheaper.
 _MOST_LOOKUPS = 200
 _MOST_PLACES = 12
-_CONTEXT = 300
+_CONTEXT = 200
 _KEPT_FIELDS = frozenset({"role", "kind", "outcome", "event", "harness", "path", "call_id", "timestamp"})
 _KEPT_IN_PARTS = _KEPT_FIELDS | {"id"}  # These ids pair calls with results.
 _NAME_FIELDS = frozenset({"id", "parent_id", "model", "provider", "project", "name"})
@@ -159,8 +159,9 @@ class Redactor:
             # The same words before it would give the same answer.
             if (before := whole[max(0, at - 24) : at]) not in read_after:
                 read_after.add(before)
-                left = whole[max(0, at - _CONTEXT) : at].rpartition("\0")[2]
-                window = left + whole[at : at + len(word) + _CONTEXT].partition("\0")[0]
+                # The line itself, and the one before it, which may hold the name.
+                left = "\n".join(whole[max(0, at - _CONTEXT) : at].rpartition("\0")[2].split("\n")[-2:])
+                window = left + whole[at : at + len(word) + _CONTEXT // 2].partition("\n")[0]
                 for secret in self._read(window):
                     if secret.start <= len(left) and len(left) + len(word) <= secret.end:
                         self._known.add_part(word, window[secret.start : secret.end], secret.kind)
