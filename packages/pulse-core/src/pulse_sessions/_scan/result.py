@@ -3,6 +3,7 @@
 import itertools
 import json
 from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 import attrs
@@ -66,6 +67,8 @@ class Scan:
         failures: Mapping[str, str],
     ) -> None:
         self.problems = tuple(problems)
+        self.empty_folders: tuple[Path, ...] = ()
+        """The named folders that gave no session, whatever the filters."""
         self.failures = dict(failures)
         """Detectors that raised and plugins that did not load, and why."""
         self._index, self._engine = index, engine

@@ -78,8 +78,9 @@ def scan(
             update(index, replaced)
         deleted = None if paths else [path for path in known if path not in files and _is_under(path, roots)]
         found = [*problems, *_file_problems(index, files)]
-        found += _empty_folders(index, files, roots if paths else ())
-        return Scan(index, files, deleted, engine, filters or Filters(), found, failures)
+        result = Scan(index, files, deleted, engine, filters or Filters(), found, failures)
+        result.empty_folders = tuple(_empty_folders(index, files, roots if paths else ()))
+        return result
 
     with contextlib.ExitStack() as stack:
         result = _on_stored_index(run, stack, problems) if use_index else None
@@ -147,8 +148,8 @@ def _file_problems(index: Index, files: dict[str, Candidate]) -> Iterator[Proble
             yield Problem(path, reason, file.named and verdict != "read")
 
 
-def _empty_folders(index: Index, files: dict[str, Candidate], named: Iterable[Path]) -> Iterator[Problem]:
-    """A folder that the user named and that gives no session is most likely the wrong one."""
+def _empty_folders(index: Index, files: dict[str, Candidate], named: Iterable[Path]) -> Iterator[Path]:
+    """The named folders in which no file holds a session."""
     folders = [Path(os.path.normpath(root.absolute())) for root in named if root.is_dir()]
     read = [path for path in index.paths_with_sessions() if path in files] if folders else []
     for folder in folders:
@@ -157,7 +158,7 @@ def _empty_folders(index: Index, files: dict[str, Candidate], named: Iterable[Pa
         # A file that links lead to is listed under only one of its paths.
         real = {os.path.realpath(path) for path in read}
         if not any(os.path.realpath(file.path) in real for file in list_files([folder], [], named=False)):
-            yield Problem(str(folder), "no session found in this folder", fatal=True)
+            yield folder
 
 
 def _is_under(path: str, roots: Iterable[Path]) -> bool:

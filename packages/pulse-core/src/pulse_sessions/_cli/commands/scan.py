@@ -30,6 +30,8 @@ from pulse_sessions._store.schema import store_path
 from pulse_sessions._text.figures import counted, money, short_id
 from pulse_sessions._text.quoting import quote
 
+_EMPTY_FOLDER = "no session found in this folder"
+
 
 @click.command(cls=options.JudgedCommand)
 @click.argument("paths", nargs=-1, type=click.Path(path_type=Path, readable=False))
@@ -69,6 +71,9 @@ def scan(
         analyses: Callable[[], Iterable[Analysis]] = result.analyses
         texts: Iterable[str] = result.json_texts()
         totals = result.totals
+        for folder in result.empty_folders:
+            notice(f"{folder}: {_EMPTY_FOLDER}")
+            result.problems += (Problem(str(folder), _EMPTY_FOLDER, fatal=True),)
         prompts = []
         if deep:
             judged = sorted(_judged(result, engine, format, judge_options), key=lambda a: (a.score is None, a.score))
