@@ -22,7 +22,7 @@ def corrected(*prompts):
 def test_turns_in_a_chain_are_listed_but_charged_once(engine):
     analysis = engine.analyse(corrected("No, that's wrong.", "Still wrong."))
     assert {(s.name, s.messages, s.penalty) for s in analysis.signals} == {
-        ("correction_chain", (4, 8), 20.4),
+        ("correction_chain", (4, 8), 24),
         ("user_correction", (4,), 0),
         ("reported_failure", (8,), 0),
     }

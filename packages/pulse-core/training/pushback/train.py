@@ -91,12 +91,13 @@ def turns_to_learn(sessions: Iterable[Labelled]) -> Iterator[Turn]:
     for session in sessions:
         for exchange in exchanges(session.view) if session.may_learn else ():
             if label := session.label_at(exchange.said.position):
-                points = rules.points(exchange.said, exchange.before, exchange.edited, lexicon(session.view))
+                phrases = lexicon(session.view)
+                points = rules.points(exchange.said, exchange.before, exchange.edited, phrases)
                 yield Turn(
                     session.repository,
                     features.turn_terms(exchange.said.words, exchange.typed),
                     features.reply_terms(exchange.after),
-                    features.circumstances(exchange, rules_agree=points >= rules.LIKELY),
+                    features.circumstances(exchange, rules_agree=rules.agree(points, exchange.said.words, phrases)),
                     label["label"] == "pushback",
                     label["kind"],
                 )

@@ -15,8 +15,10 @@ from pulse_sessions_signals.pushback.rules import asks_openly, insists
 
 _USUAL_SHARE = 0.15
 """Where pushback is a smaller share of the user's turns than this, each such turn costs less."""
-_CHAIN_STRENGTH_PER_TURN = 0.85
-"""Makes a turn in a chain cost a little more than it would alone."""
+_OUTSIDE_CODING = 0.5
+"""In a chat or at a service desk, a correction undoes one reply and not a piece of work, so it costs half."""
+_SURE_CHAIN, _DOUBTFUL_CHAIN = 1.6, 1.75
+"""The sum of probabilities that makes a chain, with a confident turn in it and without: the latter takes three."""
 
 
 def user_correction(view: View) -> Iterator[Finding]:
@@ -47,6 +49,8 @@ def _findings(view: View, kind: Kind, label: str) -> Iterator[Finding]:
 
 def _discount(view: View) -> float:
     """Below 1 where pushback is rare: two corrections in five turns are a bad session, and two in fifty a good one."""
+    if view.task_type != "coding":
+        return _OUTSIDE_CODING
     share = len(pushback_turns(view)) / max(len(exchanges(view)), 1)
     return min(1, math.sqrt(share / _USUAL_SHARE))
 
@@ -60,17 +64,21 @@ def correction_chain(view: View, corrections: int) -> Iterator[Finding]:
         else:
             chains.append([turn])
     for chain in chains:
-        # Two doubtful ones may be unrelated wishes, unless the second says that the first was not met.
-        certain = len(chain) > 2 or any(turn.confident for turn in chain)
-        if len(chain) >= corrections and (certain or (len(chain) == 2 and insists(chain[1].said, lexicon(view)))):
+        if len(chain) >= corrections and _is_certain(chain, lexicon(view)):
             yield Finding(
                 f"The user corrected the agent {times(len(chain))} in close succession",
                 tuple(turn.position for turn in chain),
                 tuple(turn.evidence[0] for turn in chain),
                 target="agent",
-                strength=_CHAIN_STRENGTH_PER_TURN * _discount(view) * sum(turn.probability for turn in chain),
+                strength=_discount(view) * sum(turn.probability for turn in chain),
                 subject=chain[0].evidence[0],
             )
+
+
+def _is_certain(chain: list[Pushback], phrases: Lexicon) -> bool:
+    """Doubtful turns may be unrelated wishes, unless one says that the one before was not met."""
+    needed = min(_SURE_CHAIN, len(chain)) if any(turn.confident for turn in chain) else _DOUBTFUL_CHAIN
+    return sum(turn.probability for turn in chain) >= needed or any(insists(turn.said, phrases) for turn in chain[1:])
 
 
 def frustration(view: View, turns: int) -> Iterator[Finding]:
@@ -91,7 +99,8 @@ def frustration(view: View, turns: int) -> Iterator[Finding]:
             tuple(said.position for said in angry),
             tuple(said.showing(phrases["frustration"]) for said in angry),
             target="agent" if provoked else "user",
-            strength=min(2, len(angry) / 2 + 0.25),
+            # It takes over the points of the turns that are pushback, so each must cost as much here.
+            strength=sum(1 if said.position in corrected else 0.6 for said in angry),
         )
 
 

@@ -34,19 +34,16 @@ class Exchange:
     has_worked: bool
     """The agent changed something, at any time before."""
     interrupted: bool
-    """The user stopped the agent, or refused a call, to say this."""
-    on_call: bool
-    """The words were typed into the refusal of a call."""
-    after: str = ""
+    """The user stopped the agent, or refused a call, to say this. To send a plan back is only to review it."""
+    after: str
     """The agent's first words in reply. Empty while there are none."""
-    edits_after: bool = False
+    edits_after: bool
     """The agent changed a file before the user's next turn."""
 
 
 class _Typed(NamedTuple):
     said: Said
     text: str
-    on_call: bool
 
 
 def exchanges(view: View) -> list[Exchange]:
@@ -64,6 +61,7 @@ def _exchanges(view: View) -> list[Exchange]:
     first_work = next(
         (each.position for each in actions(view) if each.took_effect and not each.read_only), len(messages)
     )
+    reviews = {step.result_position for step in view.steps if step.call.kind in ("plan", "ask")}
     found: list[Exchange] = []
     seen = deque[str](maxlen=_LINES_REMEMBERED)
     ends = [turn.said.position for turn in turns[1:]] + [len(messages)]
@@ -71,11 +69,17 @@ def _exchanges(view: View) -> list[Exchange]:
         position = turn.said.position
         start = turns[number - 1].said.position if number else 0
         between = messages[start + 1 : position]
-        interrupted = turn.on_call or _was_stopped(between)
-        unanswered = interrupted or not any(message.role == "assistant" for message in between)
+        stop = _stop_before(messages, position)
+        unanswered = stop is not None or not any(message.role == "assistant" for message in between)
+        after = _first_words(messages[position + 1 : end])
+        edits_after = not edited.isdisjoint(range(position, end))
         if number and unanswered and _repeats(turn.said, turns[number - 1].said):
-            if found and found[-1].number == number - 1 and not found[-1].after:
-                found[-1].after = _first_words(messages[position + 1 : end])
+            # The two are one turn. The fuller wording stands, and the reply is the one that came in the end.
+            if found and found[-1].number == number - 1:
+                earlier = found[-1]
+                earlier.number, earlier.after, earlier.edits_after = number, after or earlier.after, edits_after
+                if turn.said.words.count > turns[number - 1].said.words.count:
+                    earlier.said, earlier.typed = _without_copies(turn.said, (), earlier.before), turn.text
         elif position > first_answer:
             before = answered(view).get(position)
             found.append(
@@ -86,10 +90,9 @@ def _exchanges(view: View) -> list[Exchange]:
                     before,
                     edited=not edited.isdisjoint(range(start, position)),
                     has_worked=first_work < position,
-                    interrupted=interrupted,
-                    on_call=turn.on_call,
-                    after=_first_words(messages[position + 1 : end]),
-                    edits_after=not edited.isdisjoint(range(position, end)),
+                    interrupted=stop is not None and stop not in reviews,
+                    after=after,
+                    edits_after=edits_after,
                 )
             )
         seen.extend(_long_lines(turn.said))
@@ -98,22 +101,24 @@ def _exchanges(view: View) -> list[Exchange]:
 
 def _typed(view: View) -> Iterator[_Typed]:
     for said, prompt in zip(prompts(view), view.prompts, strict=True):
-        yield _Typed(said, prompt.text, on_call=False)
+        yield _Typed(said, prompt.text)
     taken = {prompt.position for prompt in view.prompts}
     for step in view.steps:
         result, position = step.result, step.result_position
         if result and result.user_words and result.outcome == "refused" and position and position not in taken:
             taken.add(position)
-            yield _Typed(Said(position, result.user_words, is_prompt=True), result.user_words, on_call=True)
+            yield _Typed(Said(position, result.user_words, is_prompt=True), result.user_words)
 
 
-def _was_stopped(between: tuple[Message, ...]) -> bool:
-    for message in reversed(between):
-        if message.event == "interrupt" or message.outcome == "refused":
-            return True
-        if message.role == "assistant":
+def _stop_before(messages: tuple[Message, ...], position: int) -> int | None:
+    """Where the user first interrupted or refused since the agent's last message, if they did."""
+    stop = None
+    for at in range(position, -1, -1):
+        if messages[at].role == "assistant" or (messages[at].role == "user" and at < position):
             break
-    return False
+        if messages[at].event == "interrupt" or messages[at].outcome == "refused":
+            stop = at
+    return stop
 
 
 def _repeats(said: Said, previous: Said) -> bool:

@@ -77,7 +77,7 @@ def pasted_error(typed: str) -> str:
     found = [at for mark in _ERROR_MARKS if (at := text.find(mark)) >= 0]
     if not found:
         return ""
-    return typed[text.rfind("\n", 0, min(found)) + 1 :].partition("\n")[0]
+    return typed[text.rfind("\n", 0, min(found)) + 1 :].partition("\n")[0].strip()
 
 
 def tokens(words: Words) -> list[str]:

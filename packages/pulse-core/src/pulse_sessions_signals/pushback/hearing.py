@@ -1,6 +1,6 @@
 """Lists the turns in which the user pushes back, by the learned table for coding and by the phrase lists otherwise."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import attrs
 from pulse_sessions import View
@@ -14,8 +14,9 @@ from pulse_sessions_signals.pushback.table import Table, shipped_table
 
 Kind = Literal["failure", "correction"]
 
-THRESHOLD, CONFIDENT = 0.5, 0.7
-"""The probabilities from which a turn counts as pushback, and from which it may be part of a warning."""
+THRESHOLD = 0.45
+"""The probability from which a turn counts as pushback."""
+_CONFIDENT = 0.8
 _LIKELY_BY_RULE, _PLAIN_BY_RULE = 0.6, 1.0
 """Stand in for a probability where the phrase lists decide alone."""
 _SELF_EVIDENT = 4
@@ -24,6 +25,8 @@ _BRIEF = 15
 """In a turn of at most this many words, a plain phrase such as "that's wrong" can hardly mean anything else."""
 _OWN_BUG_WITHOUT_EDIT = 0.68
 """How often a failure is the agent's when it has not just edited, and the user does not say "still"."""
+_MOST_FOR_A_QUESTION = 0.75
+"""Keeps "why not use a queue?" from being confident: it may be a correction, or a discussion of the design."""
 _ENGLISH = Lexicon(("en",), ())
 
 
@@ -39,12 +42,12 @@ class Pushback:
     """How many turns of the user's came before."""
     said: Said
     evidence: tuple[str, ...]
-    """What the user wrote, then the words that decided if the table did."""
+    """What the user wrote, then the error that they pasted and the words that decided, if any."""
 
     @property
     def confident(self) -> bool:
         """Whether it is sure enough to be part of a warning."""
-        return self.probability >= CONFIDENT
+        return self.probability >= _CONFIDENT
 
 
 def pushback_turns(view: View) -> list[Pushback]:
@@ -68,13 +71,23 @@ def heard(view: View, table: Table | None) -> list[Pushback]:
         after_work = exchange.edited or (follows_pushback and rules.insists(exchange.said, phrases))
         points = rules.points(exchange.said, exchange.before, after_work, phrases)
         if table:
-            floor = _floor(exchange, points, after_work)
-            turn = _by_table(exchange, table, phrases, points >= rules.LIKELY, follows_pushback, floor)
+            reading = _Reading(exchange, phrases, points, _floor(exchange, points, after_work), follows_pushback)
+            turn = _by_table(reading, table)
         else:
             turn = _pushback(exchange, "correction", _by_rule(points))
-        if turn and turn.probability >= THRESHOLD:
+        if turn:
             found.append(turn)
     return found
+
+
+class _Reading(NamedTuple):
+    """An exchange, and what the phrase lists make of it."""
+
+    exchange: Exchange
+    phrases: Lexicon
+    points: int
+    floor: float
+    follows_pushback: bool
 
 
 def _by_rule(points: int) -> float:
@@ -92,30 +105,43 @@ def _floor(exchange: Exchange, points: int, after_work: bool) -> float:
     return 0.0 if in_english else _by_rule(points)
 
 
-def _by_table(
-    exchange: Exchange, table: Table, phrases: Lexicon, rules_agree: bool, follows_pushback: bool, floor: float
-) -> Pushback | None:
+def _by_table(reading: _Reading, table: Table) -> Pushback | None:
+    exchange, phrases, points, floor, _ = reading
     words = exchange.said.words
     terms = features.turn_terms(words, exchange.typed)
-    if not (floor or table.suspects(terms)):
+    rules_agree = rules.agree(points, words, phrases)
+    # An apologetic reply alone proves nothing: the user's own words must speak for pushback.
+    if not (rules_agree or table.suspects(terms)) or (points < rules.PLAIN and rules.excuses(words, phrases)):
         return None
     circumstances = features.circumstances(exchange, rules_agree=rules_agree)
     probability = table.probability(terms, features.reply_terms(exchange.after), circumstances)
-    if max(probability, floor) < THRESHOLD or (not rules_agree and rules.excuses(words, phrases)):
-        return None
     kind: Kind = "failure" if table.reports_failure(terms) else "correction"
     if kind == "failure" and not exchange.has_worked:
         # What the agent has not touched, it cannot have broken. It can still have given a wrong answer.
         kind, probability = "correction", probability if rules_agree else 0
-    elif kind == "failure" and not (exchange.edited or follows_pushback or phrases["persistence"](words)):
-        probability *= _OWN_BUG_WITHOUT_EDIT
+    probability = _with_doubts(probability, kind, reading)
+    if probability < THRESHOLD:
+        return _pushback(exchange, kind, floor)
     error = head(features.pasted_error(exchange.typed), rules.OPENING) if kind == "failure" else ""
-    needs_explaining = probability >= THRESHOLD and words.length > _SELF_EVIDENT
-    deciding = ", ".join(f"“{run}”" for run in table.deciding_words(words, terms)) if needs_explaining else ""
-    return _pushback(exchange, kind, max(probability, floor), error, deciding and f"Deciding words: {deciding}")
+    deciding = table.deciding_words(words, terms) if words.length > _SELF_EVIDENT else []
+    explanation = "Deciding words: " + ", ".join(f"“{run}”" for run in deciding) if deciding else ""
+    return _pushback(exchange, kind, max(probability, floor), error, explanation)
 
 
-def _pushback(exchange: Exchange, kind: Kind, probability: float, *details: str) -> Pushback:
+def _with_doubts(probability: float, kind: Kind, reading: _Reading) -> float:
+    """Lowers the probability where the words are those of pushback, but the fault may not be the agent's."""
+    exchange, said = reading.exchange, reading.exchange.said
+    if kind == "failure":
+        is_own = exchange.edited or reading.follows_pushback or reading.phrases["persistence"](said.words)
+        return probability if is_own else probability * _OWN_BUG_WITHOUT_EDIT
+    if reading.points < rules.LIKELY and rules.is_question(said, reading.phrases):
+        return min(probability, _MOST_FOR_A_QUESTION)
+    return probability
+
+
+def _pushback(exchange: Exchange, kind: Kind, probability: float, *details: str) -> Pushback | None:
+    if probability < THRESHOLD:
+        return None
     said = exchange.said
     quoted = head(said.text or exchange.typed, rules.OPENING)
     evidence = (quoted, *(detail for detail in details if detail not in quoted))

@@ -24,6 +24,7 @@ def points(said: Said, reply: Said | None, after_work: bool, phrases: Lexicon) -
         plain or not (was_asked or phrases["praise+declining"](words))
     )
     complaints = sum(not phrases.negates(words, *span) for span in phrases["complaint"].spans(words))
+    complaints = max(0, complaints - len(phrases["reminder"].spans(words))) if complaints else 0
     if not (plain or objects or complaints) or phrases["own_mistake+no_blame"](words):
         return 0
     total = 4 * plain + 2 * objects + min(3, complaints + 1) * bool(complaints)
@@ -59,3 +60,14 @@ def excuses(words: Words, phrases: Lexicon) -> bool:
     if phrases["own_mistake+no_blame+other_bug"](opening):
         return True
     return words.length <= _FEW_WORDS and bool(phrases["declining"](words))
+
+
+def agree(total: int, words: Words, phrases: Lexicon) -> bool:
+    """Whether the lists speak for pushback: by the turn's points, or by anger or swearing without praise."""
+    return total >= LIKELY or (bool(phrases["frustration+swearing"](words)) and not phrases.affirms("praise", words))
+
+
+def is_question(said: Said, phrases: Lexicon) -> bool:
+    """Whether a turn opens by asking something, with or without a question mark."""
+    opening = said.text[: _FIRST_WORDS * 3]
+    return "?" in opening or "？" in opening or phrases["question_opening"].opens(said.words)

@@ -31,7 +31,7 @@ class Table:
     """The same, for a turn that has no reply yet."""
 
     def suspects(self, turn: Terms) -> bool:
-        """Whether the user's own words speak for pushback. Without that, an apologetic reply proves nothing."""
+        """Whether the user's own words speak for pushback."""
         return score(self.turn, turn) > 0
 
     def probability(self, turn: Terms, reply: Terms, circumstances: Mapping[str, bool]) -> float:
@@ -53,13 +53,13 @@ class Table:
             {term: self.turn.get(term, 0) * turn[term] for term in terms_at(typed, at)} for at in range(len(typed))
         ]
         weights = [sum(part.values()) for part in parts]
+        paired = {at for at, part in enumerate(parts) if any(" " in term and part[term] > 0 for term in part)}
         shown: set[int] = set()
         for at in sorted(range(len(typed)), key=lambda at: -weights[at])[:count]:
-            if weights[at] > max(weights) / 4 > 0:
-                as_pair = any(" " in term and weight > 0 for term, weight in parts[at].items())
-                shown.update((at - 1, at) if as_pair else (at,))
+            if weights[at] > max(weights) / 3 > 0:
+                shown.update([at], [at - 1] * (at in paired), [at + 1] * (at + 1 in paired))
         kept = " ".join(word if at in shown else BREAK for at, word in enumerate(typed))
-        return [run.strip() for run in kept.split(BREAK) if run.strip()]
+        return list(dict.fromkeys(filter(None, map(str.strip, kept.split(BREAK)))))
 
 
 def score(weights: Weights, values: Mapping[str, float]) -> float:
