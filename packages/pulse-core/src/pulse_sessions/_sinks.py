@@ -90,13 +90,12 @@ def _is_of_another_source(sidecar: Path, analysis: Analysis) -> bool:
     """A source that was moved or compressed is still the same one."""
     try:
         stored = json.loads(sidecar.read_bytes())
-        source, this = Path(stored["path"]), Path(analysis.path or "")
+        source, this = sidecar.parent / stored["path"], Path(analysis.path or "")
         if source.exists():
             return not (this.exists() and source.samefile(this))
-        is_same_session = (stored["session_id"], stored.get("prompt_hash")) == (
-            analysis.session_id,
-            analysis.prompt_hash,
-        )
+        # The sidecars of hermes-pulse have no hash of the prompt.
+        has_same_prompt = stored.get("prompt_hash", analysis.prompt_hash) == analysis.prompt_hash
+        is_same_session = has_same_prompt and stored["session_id"] == analysis.session_id
         return source != this and not is_same_session
     except (OSError, ValueError, LookupError, TypeError, RecursionError):
         return False
