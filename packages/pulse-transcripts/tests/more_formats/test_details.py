@@ -225,3 +225,15 @@ def test_langfuse_counts_cached_tokens_once_and_takes_a_download_without_text(wr
     (session,) = read(download)
     assert [(usage.input_tokens, usage.cache_read_tokens) for usage in session.usage] == [(40, 60)]
     assert (session.has_text, len(results(session))) == (False, 5)
+
+
+@pytest.mark.parametrize("code", [2, 2.0, "2"])
+def test_an_exit_code_survives_a_tool_that_rewrites_numbers(written, read, code):
+    (result,) = results(read(written("amp", commands=[("make", "", code)]))[0])
+    assert (result.outcome, result.exit_code) == ("failed", 2)
+
+
+@pytest.mark.parametrize("name", ["amp", "cline cli", "cursor", "droid"])
+def test_calls_under_a_new_block_type_are_reported(written, read, name):
+    with pytest.warns(UserWarning, match="content block of unknown type invocation"):
+        read(json.dumps(written(name)).replace('"tool_use"', '"invocation"'))

@@ -43,7 +43,7 @@ def _draw(analysis: Analysis, output: "Console") -> None:
     options = output.options.update_width(min(output.width, WIDTH))
     for part in _parts(analysis):
         for segments in output.render_lines(part, options, pad=False):
-            # Tables pad their cells, and padding would follow the card into a paste.
+            # Tables pad their cells with spaces, which would end up in text that is copied from the card.
             line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
             line.rstrip()
             output.print(line, soft_wrap=True)
@@ -66,8 +66,8 @@ def _parts(analysis: Analysis) -> "Iterator[RenderableType]":
     quoted = {text for signal in analysis.signals if signal.penalty for text in signal.evidence}
     for name in names:
         group = [signal for signal in analysis.signals if signal.name == name]
-        # A signal that another has charged and quoted in full would only repeat it.
-        if any(signal.penalty or not signal.evidence or not quoted.issuperset(signal.evidence) for signal in group):
+        # Leave out a signal that costs nothing and whose main quote is already shown under another.
+        if any(signal.penalty or not signal.evidence or not quoted.issuperset(signal.evidence[:1]) for signal in group):
             yield ""
             yield from _signal_group(group)
     for note in _notes(analysis):

@@ -32,6 +32,7 @@ _FORMATS = (
     ("otel-genai", "transcripts", rb'"gen_ai\.operation\.name"'),
     ("openinference", "transcripts", rb'"openinference\.span\.kind"'),
     ("pi", "pi", rb'\A\s*\{\s*"type"\s*:\s*"session"'),
+    ("openclaw", "pi", rb"(?s)\ASQLite format 3.*transcript_events"),
     ("hermes", "hermes", rb"(?s)\ASQLite format 3.*parent_session_id"),
     ("unroll", "unroll", rb"(?m)^TIMELINE\s*="),
 )

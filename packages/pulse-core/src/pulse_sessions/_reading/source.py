@@ -31,7 +31,7 @@ Parser = Callable[[bytes], Any]
 
 
 def parse_json(data: bytes | str, fast: Parser | None = None) -> Any:
-    """Parses with `fast` if given, and with the lenient standard parser what that rejects. Raises ValueError."""
+    """Tries the `fast` parser if one is given, then the more lenient standard one. Raises ValueError."""
     if fast is not None and isinstance(data, bytes):
         with contextlib.suppress(ValueError):
             return fast(data)
@@ -53,7 +53,7 @@ class Source:
     def __init__(self, path: Path, *, session_prefix: str | None = None, tail_bytes: int | None = None) -> None:
         self.path = path
         self.session_prefix = session_prefix
-        """A hint: only sessions whose id starts so are wanted."""
+        """A hint: only sessions whose id starts with this are wanted."""
         self.tail_bytes = tail_bytes
         """If set, `lines` gives a plain file's first line and about this much of its end."""
         self.skipped: Counter[str] = Counter()
@@ -67,18 +67,18 @@ class Source:
 
     @functools.cached_property
     def head(self) -> bytes:
-        """The first bytes. Of a SQLite file, its mark and its schema, which may lie anywhere or only in its log."""
+        """The first bytes. For a SQLite file, its mark and its schema, which is not always in the first bytes."""
         with self._open(HEAD_BYTES) as stream:
             head = stream.read(HEAD_BYTES)
         if head.startswith(SQLITE_MARK):
-            # Where there is no log, opening it as immutable leaves none behind in a stranger's folder.
+            # If it has no write-ahead log, open it as immutable, so that SQLite creates no files beside it.
             with contextlib.suppress(PulseError), self._connect(immutable_unless_logged=True) as database:
                 rows = database.execute("SELECT sql FROM sqlite_master WHERE sql IS NOT NULL")
                 return SQLITE_MARK + "".join(f"{row[0]};\n" for row in rows).encode()
         return head
 
     def skip(self, what: str) -> None:
-        """Counts a part that could not be used, such as `"record of unknown type x"`, for the user to hear of."""
+        """Counts a part that could not be used, such as `"record of unknown type x"`, so that the user is told."""
         self.skipped[what] += 1
 
     def lines(self) -> Iterator[bytes]:
@@ -149,7 +149,7 @@ class Source:
     @contextlib.contextmanager
     def _uncompressed(self) -> Iterator[Path]:
         """The file itself, or a temporary copy of a compressed or piped one, since SQLite needs to seek."""
-        # By name: closing a descriptor on a live database would drop this process's locks on it.
+        # Decide by the file's name: opening and closing a live database would drop this process's locks on it.
         if self.path.suffix not in (".gz", ".zst") and self._piped is None:
             yield self.path.resolve()
             return

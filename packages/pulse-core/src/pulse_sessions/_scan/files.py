@@ -10,8 +10,9 @@ import attrs
 from pulse_sessions._plugins.descriptors import Loader, resolve
 from pulse_sessions._plugins.registry import Registry
 
-# The `auth.json` files hold a harness's credentials, so they are not opened.
-_PASSED_NAMES = frozenset({".git", "node_modules", "__pycache__", ".venv", "auth.json", "mcp-auth.json"})
+_CREDENTIAL_FILES = ("auth.json", "mcp-auth.json", "auth-profiles.json", "oauth_creds.json", "secrets.json")
+# Claude Code's `tool-results` holds long outputs, which may look like transcripts. Its loader reads them itself.
+_PASSED_NAMES = frozenset({".git", "node_modules", "__pycache__", ".venv", "tool-results", *_CREDENTIAL_FILES})
 _PASSED_FILE_ENDINGS = (".score.json", "-wal", "-shm", "-journal", ".tmp")
 
 
@@ -27,6 +28,8 @@ class Problem:
 
 @attrs.frozen
 class Candidate:
+    """A file that may hold sessions."""
+
     path: str
     size: int
     modified: float

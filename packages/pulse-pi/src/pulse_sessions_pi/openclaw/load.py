@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import orjson
 from pulse_sessions import Session
-from pulse_sessions.loading import Source, as_mapping, as_text, parse_json
+from pulse_sessions.loading import Source, as_count, as_mapping, as_text, parse_json
 
 from pulse_sessions_pi.entries import Conversation, Entry
 from pulse_sessions_pi.load import build_session
@@ -35,8 +35,8 @@ class _Conversation(Conversation):
 
     def outcome(self, body: Entry) -> tuple[bool, int | None]:
         details = as_mapping(body.get("details"))
-        code = details.get("exitCode")
-        return bool(body.get("isError")) or details.get("status") == "error", code if type(code) is int else None
+        code = as_count(details.get("exitCode"))
+        return bool(body.get("isError")) or details.get("status") == "error", code or None
 
 
 def load(source: Source) -> Iterator[Session]:

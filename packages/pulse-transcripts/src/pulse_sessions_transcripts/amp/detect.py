@@ -7,9 +7,9 @@ from pulse_sessions_transcripts.common.sniffing import has_key, has_value
 
 
 def sniff(head: bytes) -> bool:
-    """A thread's id starts with `T-`, and its messages are numbered."""
-    if has_value(head, b"id", b'"T-') and has_key(head, b"v"):
-        return has_key(head, b"messages", b"created")
+    """A thread's id starts with `T-`. Failing that, the way a result names its call is Amp's alone."""
+    if has_value(head, b"id", b'"T-') and has_key(head, b"v", b"agentMode", b"env.initial"):
+        return True
     return has_key(head, b"messages.content.toolUseID")
 
 

@@ -6,7 +6,14 @@ from pulse_sessions import Outcome, Session, ToolKind, Usage
 from pulse_sessions.loading import Source, as_count, as_mapping, as_name, as_text, as_time
 
 from pulse_sessions_transcripts.common.building import Record, as_records
-from pulse_sessions_transcripts.common.dialogue import UNREADABLE_RESULT, Dialogue, blocks, folder_of_uri, spoken_text
+from pulse_sessions_transcripts.common.dialogue import (
+    UNREADABLE_RESULT,
+    Dialogue,
+    blocks,
+    folder_of_uri,
+    known_content,
+    spoken_text,
+)
 from pulse_sessions_transcripts.common.documents import documents
 
 _KINDS: dict[str, ToolKind] = {
@@ -44,7 +51,7 @@ def load(source: Source) -> Iterator[Session]:
 
 
 def _add(dialogue: Dialogue, message: Record, source: Source) -> None:
-    role, content = message.get("role"), message.get("content")
+    role, content = message.get("role"), known_content(message, source.skip)
     if role == "user":
         for block in blocks(content, "tool_result"):
             _add_result(dialogue, block, source)

@@ -6,7 +6,14 @@ from pulse_sessions import Session, ToolKind, Usage
 from pulse_sessions.loading import Source, as_count, as_mapping, as_name, as_text, as_time
 
 from pulse_sessions_transcripts.common.building import Record, as_cost, as_records
-from pulse_sessions_transcripts.common.dialogue import Dialogue, blocks, companion_document, json_object, spoken_text
+from pulse_sessions_transcripts.common.dialogue import (
+    Dialogue,
+    blocks,
+    companion_document,
+    json_object,
+    known_content,
+    spoken_text,
+)
 
 _KINDS: dict[str, ToolKind] = {
     "run_commands": "shell",
@@ -43,7 +50,7 @@ def cli_session(document: Record, source: Source) -> Session:
 
 
 def _add(dialogue: Dialogue, message: Record, source: Source) -> None:
-    role, content, at = message.get("role"), message.get("content"), as_time(message.get("ts"))
+    role, content, at = message.get("role"), known_content(message, source.skip), as_time(message.get("ts"))
     if role == "assistant":
         model, tokens = as_name(as_mapping(message.get("modelInfo")).get("id")), as_mapping(message.get("metrics"))
         dialogue.reply(spoken_text(content), dialogue.block_calls(content), at=at, model=model)

@@ -22,6 +22,10 @@ from pulse_sessions.loading import (
 from pulse_sessions_transcripts.common.building import Record, as_records, commonest, delegated, is_spent, skills_used
 
 UNREADABLE_RESULT = "tool result that could not be read"
+_KNOWN_BLOCK_ENDINGS = (
+    *("text", "tool_use", "tool_result", "thinking", "reasoning", "summary", "compaction"),
+    *("image", "document", "file", "manual_bash_invocation"),
+)
 
 
 class Dialogue:
@@ -92,7 +96,7 @@ class Dialogue:
         outcome: Outcome | None = None,
     ) -> None:
         """Adds a call's result. Pass `outcome` only where the harness records that it was refused or blocked."""
-        code = exit_code if type(exit_code) is int else None
+        code = as_exit_code(exit_code)
         call = self.calls.get(as_name(call_id))
         result = tool_result(call, text, failed=True if outcome else failed, exit_code=code, timestamp=at)
         self.messages.append(attrs.evolve(result, outcome=outcome) if outcome else result)
@@ -118,6 +122,22 @@ class Dialogue:
             messages, fields["interactive"] = delegated(messages), False
         spent = tuple(filter(is_spent, usage))
         return Session(session_id, harness, messages, name, usage=spent, skills=skills_used(messages), **fields)
+
+
+def as_exit_code(value: object) -> int | None:
+    """A whole number, also if a tool has saved it as `1.0` or `"1"`. Anything else is None."""
+    try:
+        return int(float(value)) if isinstance(value, int | float | str) and not isinstance(value, bool) else None
+    except (ValueError, OverflowError):
+        return None
+
+
+def known_content(message: Record, skip: Callable[[str], None]) -> object:
+    """A message's `content`, after reporting any block of a type that is neither read nor known to be safe to omit."""
+    for block in as_records(content := message.get("content")):
+        if not (kind := as_text(block.get("type"))).endswith(_KNOWN_BLOCK_ENDINGS):
+            skip(f"content block of unknown type {kind}")
+    return content
 
 
 def blocks(content: object, kind: str) -> list[Record]:

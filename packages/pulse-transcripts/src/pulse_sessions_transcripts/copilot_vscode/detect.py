@@ -7,7 +7,8 @@ from pulse_sessions_transcripts.common.sniffing import editor_folders, has_key
 
 def sniff(head: bytes) -> bool:
     """A saved or exported chat, or a change log, whose first line holds the chat under `v`."""
-    return has_key(head, b"responderUsername", b"v.responderUsername", b"requests.variableData", b"v.variableData")
+    marks = (b"responderUsername", b"requests.variableData", b"requests.agent.extensionId")
+    return has_key(head, *marks, *(b"v." + mark for mark in marks))
 
 
 def discover() -> list[Path]:

@@ -9,7 +9,7 @@ from pulse_sessions import Session
 from pulse_sessions.loading import Source, as_mapping, as_name, as_text
 
 from pulse_sessions_transcripts.common.building import Record
-from pulse_sessions_transcripts.common.dialogue import Dialogue, inside, spoken_text
+from pulse_sessions_transcripts.common.dialogue import Dialogue, inside, known_content, spoken_text
 from pulse_sessions_transcripts.common.sniffing import SQLITE_MARK
 from pulse_sessions_transcripts.cursor.database import database_sessions
 from pulse_sessions_transcripts.cursor.tools import KINDS
@@ -28,7 +28,7 @@ def load(source: Source) -> Iterator[Session]:
         return
     dialogue = Dialogue(KINDS)
     for record in source.records(orjson.loads):
-        role, content = record.get("role"), as_mapping(record.get("message")).get("content")
+        role, content = record.get("role"), known_content(as_mapping(record.get("message")), source.skip)
         if role == "user":
             _add_prompt(dialogue, spoken_text(content))
         elif role == "assistant":

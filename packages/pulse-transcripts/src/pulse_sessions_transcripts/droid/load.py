@@ -8,7 +8,7 @@ from pulse_sessions import Session, ToolKind, Usage
 from pulse_sessions.loading import Source, as_count, as_mapping, as_name, as_text, as_time
 
 from pulse_sessions_transcripts.common.building import Record, as_records
-from pulse_sessions_transcripts.common.dialogue import Dialogue, blocks, companion_document, spoken_text
+from pulse_sessions_transcripts.common.dialogue import Dialogue, blocks, companion_document, known_content, spoken_text
 
 _KINDS: dict[str, ToolKind] = {"Execute": "shell", "Create": "edit", "ExitSpecMode": "plan"}
 _IGNORED = ("todo_state", "agent_turn_outcome", "session_end")
@@ -27,7 +27,8 @@ def load(source: Source) -> Iterator[Session]:
         if kind == "session_start":
             start = record
         elif kind == "message":
-            _add(dialogue, as_mapping(record.get("message")), as_name(record.get("id")), at)
+            message = as_mapping(record.get("message"))
+            _add(dialogue, message, known_content(message, source.skip), as_name(record.get("id")), at)
         elif kind == "compaction_state":
             dialogue.note(as_text(record.get("summaryText")), at, "compaction")
         elif kind not in _IGNORED:
@@ -50,8 +51,7 @@ def load(source: Source) -> Iterator[Session]:
     )
 
 
-def _add(dialogue: Dialogue, message: Record, message_id: str | None, at: float | None) -> None:
-    content = message.get("content")
+def _add(dialogue: Dialogue, message: Record, content: object, message_id: str | None, at: float | None) -> None:
     for block in blocks(content, "tool_result"):
         text = as_text(block.get("content"))
         closing = _EXIT_LINE.search(text, max(0, len(text) - 100))

@@ -10,7 +10,7 @@ from pulse_sessions import ToolCall, Usage
 from pulse_sessions.loading import as_count, as_mapping, as_name, as_text, as_time
 
 from pulse_sessions_transcripts.common.building import Record, as_cost, as_records
-from pulse_sessions_transcripts.common.dialogue import Dialogue, inside
+from pulse_sessions_transcripts.common.dialogue import Dialogue, as_exit_code, inside
 
 _FENCE = re.compile(r"```(?:bash|mswea_bash_command)[ \t]*\n")
 _RETURN_CODE = re.compile(r"<returncode>(-?\d{1,10})</returncode>\s*")
@@ -69,7 +69,7 @@ def _add_reply(dialogue: Dialogue, message: Record, extra: Record, at: float | N
 
 
 def _add_result(dialogue: Dialogue, call: ToolCall, text: str, extra: Record, at: float | None) -> None:
-    code, problem = extra.get("returncode"), as_text(extra.get("exception_info"))
+    code, problem = as_exit_code(extra.get("returncode")), as_text(extra.get("exception_info"))
     if "raw_output" in extra:
         text = as_text([extra["raw_output"], problem])
     elif opening := _RETURN_CODE.match(text):
