@@ -82,6 +82,8 @@ def check_typescript(session: nox.Session) -> None:
     config = Path(session.create_tmp(), "tsconfig.json")
     config.write_text(json.dumps({"extends": f"{ROOT}/packages/pulse-pi/tsconfig.json", "compilerOptions": options}))
     session.run(tools / "node/bin/node", modules / "typescript/bin/tsc", "-p", config, external=True)
+    page = ROOT / "packages/pulse-explore"
+    session.run(tools / "node/bin/node", modules / "typescript/bin/tsc", "-p", page, external=True)
 
 
 @nox.session
@@ -97,7 +99,7 @@ def lint(session: nox.Session) -> None:
 
 @nox.session
 def types(session: nox.Session) -> None:
-    """Strict mypy on the source, and tsc on the Pi extension."""
+    """Strict mypy on the source, and tsc on the Pi extension and the front end."""
     sync(session)
     session.run("mypy", *(str(package / "src") for package in PACKAGES))
     check_typescript(session)

@@ -5,9 +5,11 @@ import re
 from types import SimpleNamespace
 
 import pytest
+from playwright.sync_api import expect, sync_playwright
 from pulse_sessions import Detector, Finding, Registry
 from pulse_sessions._cli.root import run
 
+FLAGS = "--disable-gpu --disable-quic --disable-background-networking --disable-component-update --disable-sync"
 MONDAY_NOON = 1_788_782_400
 
 
@@ -83,3 +85,43 @@ def scripted(cli, monkeypatch):
     """As `cli`, where a reply that says "slip 12" costs 12 points and a prompt that starts "No," costs 20."""
     monkeypatch.setattr(Registry, "detectors", property(lambda _: DETECTORS))
     return cli
+
+
+@pytest.fixture(scope="module")
+def browser(program):
+    chromium = program("chromium")
+    expect.set_options(timeout=60_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=FLAGS.split())
+
+
+@pytest.fixture
+def tab(browser):
+    """Opens an address. Any error, policy violation or request to another place fails the test."""
+    contexts, faults = [], []
+
+    def open_tab(address, **options):
+        contexts.append(context := browser.new_context(timezone_id="UTC", locale="en-GB", **options))
+        context.set_default_timeout(60_000)
+        own = address.partition("?")[0].partition("#")[0]
+        context.on("weberror", lambda error: faults.append(error.error))
+        context.on("console", lambda message: faults.append(message.text))
+        context.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
+        page = context.new_page()
+        page.goto(address)
+        return page
+
+    yield open_tab
+    seen = list(faults)
+    for context in contexts:
+        context.close()
+    assert seen == []
+
+
+@pytest.fixture
+def hostile():
+    """Text that would do harm as HTML, as Markdown or in a template."""
+    return (
+        "</script><img src=x onerror=window.hit=1><script>window.hit=1</script><!--<script>$data ${1}\u2028\u202e\ud800"
+        " [run](javascript:window.hit=1) ![pixel](http://127.0.0.1:9/x.png) <iframe src=x> &#x202e;"
+    )

@@ -110,7 +110,7 @@ def test_only_what_changed_is_read_again(save, says, found, monkeypatch):
     save("c", says.agent("steady"))
     assert found("alpha") == [("a", 5)]
     read = []
-    monkeypatch.setattr(update, "extract", lambda batch, recipe: read.extend(batch) or passages.extract(batch, recipe))
+    monkeypatch.setattr(update, "extract", lambda batch: read.extend(batch) or passages.extract(batch))
     save("a", says.agent("gamma"))
     gone.unlink()
     assert (found("alpha"), found("gamma"), found("gone"), found("steady")) == ([], [("a", 5)], [], [("c", 5)])
@@ -133,6 +133,16 @@ def test_the_index_is_private_redacted_and_made_on_first_use(save, says, cli, hi
     assert hit["text"] == "walrus [REDACTED:github_token] and [REDACTED:assigned_secret]"
     assert [secret for secret in (KEY[:8], password) if secret.lower().encode() in stored_bytes().lower()] == []
     assert stat.S_IMODE(index_path().stat().st_mode) == 0o600
+
+
+def test_what_older_redaction_let_through_is_erased(save, says, found, monkeypatch):
+    save("a", says.agent(f"walrus {KEY}"))
+    with monkeypatch.context() as older:
+        older.setattr(update, "RECIPE", "1.0")
+        older.setattr(passages, "redact_session", lambda session, personal: session)
+        assert found(KEY) == [("a", 5)]
+    assert (found(KEY), found("walrus")) == ([], [("a", 5)])
+    assert KEY[4:12].lower().encode() not in stored_bytes().lower()
 
 
 @pytest.mark.parametrize(("option", "name"), [("--forget", "sec"), ("--forget-project", "diary")])

@@ -1,20 +1,29 @@
 """Options that the commands share."""
 
-import contextlib
-from pathlib import Path
+import time
+from pathlib import Path, PureWindowsPath
 
 import click
-from pulse_sessions import PulseError, resolve
-from pulse_sessions.cli import app
+from pulse_sessions.scanning import Filters
+from pulse_sessions.text import quote
 
 PATH = click.Path(path_type=Path, readable=False)
 
 
-def refuse_harness_folder(out: Path) -> None:
-    """A harness's own files are read-only."""
-    places: list[Path] = []
-    for loader in app().registry.loaders.values():
-        with contextlib.suppress(Exception):  # A scan reports a loader that cannot discover.
-            places += resolve(loader.discover)() if loader.discover else ()
-    if place := next((place for place in places if out.resolve().is_relative_to(place.resolve())), None):
-        raise PulseError(f"Pulse does not write among a harness's own files ({place}); choose another --out")
+def filters_in_words(filters: Filters) -> str:
+    """The filters in words, so that a reader does not take a part for the whole."""
+    names = {
+        "project": [PureWindowsPath(folder).name or folder for folder in filters.projects],
+        "harness": filters.harnesses,
+        "model": filters.models,
+        "task": filters.tasks,
+        "signal": filters.signals,
+    }
+    parts = [f"{name} {' or '.join(values)}" for name, values in names.items() if values]
+    if filters.since is not None:
+        parts.append(f"since {time.strftime('%Y-%m-%d', time.localtime(max(0, filters.since)))}")
+    if filters.until is not None:
+        parts.append(f"until {time.strftime('%Y-%m-%d', time.localtime(max(0, filters.until - 1)))}")
+    if filters.interactive is not None:
+        parts.append("interactive" if filters.interactive else "automated")
+    return quote(", ".join(parts))

@@ -4,6 +4,7 @@ from pulse_sessions import Command, hookimpl
 
 # Name, module, help.
 _COMMANDS = (
+    ("ui", "web.command", "Browse, read and search every session in a local web app."),
     ("search", "search.command", "Find words and phrases in every session."),
     ("report", "report.command", "Write one HTML file about many sessions."),
     ("advise", "advise.command", "List the problems that recur, each with a line for AGENTS.md."),

@@ -1,20 +1,19 @@
 """`pulse report`."""
 
-import time
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
 import attrs
 import click
 from pulse_sessions import PulseError
 from pulse_sessions.cli import app, filter_options, json_option, notice, print_json, scanned
 from pulse_sessions.scanning import Filters
-from pulse_sessions.storage import write_atomic
-from pulse_sessions.text import quote
+from pulse_sessions.storage import check_output, harness_folder_of, write_atomic
+from pulse_sessions.text import counted
 
-from pulse_sessions_explore.display import counted, say, shown_path
-from pulse_sessions_explore.options import PATH, refuse_harness_folder
+from pulse_sessions_explore.display import say, shown_path
+from pulse_sessions_explore.frontend.document import REPORT_MARK, report_document
+from pulse_sessions_explore.options import PATH, filters_in_words
 from pulse_sessions_explore.report.data import report_data
-from pulse_sessions_explore.report.document import MARK, html
 
 
 @click.command()
@@ -28,7 +27,7 @@ from pulse_sessions_explore.report.document import MARK, html
     type=click.IntRange(0),
     default=100,
     show_default=True,
-    help="How many of the worst sessions get a timeline, with excerpts of their messages.",
+    help="How many of the worst sessions get an excerpt of their messages.",
 )
 @click.option("--open", "opens", is_flag=True, help="Open the report in your browser.")
 @json_option
@@ -38,25 +37,24 @@ def report(paths: tuple[Path, ...], filters: Filters, out: Path, timelines: int,
     if to_stdout and (opens or as_json):
         raise click.UsageError("--open and --json need a file, not --out -")
     if not to_stdout:
-        refuse_harness_folder(out)
         _refuse_other_file(out)
     engine = app().engine()
     with scanned(paths, filters, engine) as result:
         if any(problem.fatal for problem in result.problems):
             raise PulseError("no report was written")
-        data = report_data(result.entries(), engine, timelines)
-    if result.problems:
-        data["notes"].append(f"{counted(len(result.problems), 'file')} could not be read whole; pulse scan names each.")
-    data["scope"] = _scope(filters)
+        data = report_data(result.entries(), engine, timelines, len(result.problems))
+    data["about"]["scope"] = filters_in_words(filters)
+    page = report_document(data).html
     if not result.totals.sessions:
         notice("no session found" if filters == Filters() else "no session passes these filters")
     if to_stdout:
-        click.echo(html(data).encode(), nl=False)
+        click.echo(page.encode(), nl=False)
         return
-    write_atomic(out, html(data))
+    write_atomic(out, page)
     if as_json:
         totals = attrs.asdict(result.totals)
-        print_json({"path": str(out.absolute()), "timelines": len(data["timelines"]), "totals": totals})
+        excerpts = sum("rows" in outline for outline in data["outlines"].values())
+        print_json({"path": str(out.absolute()), "timelines": excerpts, "totals": totals})
     else:
         say(f"Wrote {shown_path(out)}: {counted(result.totals.sessions, 'session')}")
     if opens:
@@ -68,6 +66,9 @@ def report(paths: tuple[Path, ...], filters: Filters, out: Path, timelines: int,
 
 def _refuse_other_file(out: Path) -> None:
     """A slip such as `pulse report -o *.jsonl` must not cost a transcript."""
+    check_output(out, app().registry)
+    if place := harness_folder_of(out, app().registry):
+        raise PulseError(f"Pulse does not write among a harness's own files ({place}); choose another --out")
     try:
         if not out.is_file():
             return
@@ -75,24 +76,5 @@ def _refuse_other_file(out: Path) -> None:
             head = file.read(1024)
     except OSError as error:
         raise PulseError(f"cannot write {out}: {error.strerror}") from None
-    if head and MARK.encode() not in head:
+    if head and REPORT_MARK.encode() not in head:
         raise PulseError(f"{out} exists and is no Pulse report; it was left as it is")
-
-
-def _scope(filters: Filters) -> str:
-    """The filters in words, so that a reader does not take a part for the whole."""
-    names = {
-        "project": [PureWindowsPath(folder).name or folder for folder in filters.projects],
-        "harness": filters.harnesses,
-        "model": filters.models,
-        "task": filters.tasks,
-        "signal": filters.signals,
-    }
-    parts = [f"{name} {' or '.join(values)}" for name, values in names.items() if values]
-    if filters.since is not None:
-        parts.append(f"since {time.strftime('%Y-%m-%d', time.localtime(max(0, filters.since)))}")
-    if filters.until is not None:
-        parts.append(f"until {time.strftime('%Y-%m-%d', time.localtime(max(0, filters.until - 1)))}")
-    if filters.interactive is not None:
-        parts.append("interactive" if filters.interactive else "automated")
-    return quote(", ".join(parts))

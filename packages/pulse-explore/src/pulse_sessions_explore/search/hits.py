@@ -1,5 +1,6 @@
 """Finds and ranks passages."""
 
+import itertools
 import json
 import re
 import sqlite3
@@ -39,6 +40,11 @@ class Hit:
     matches: tuple[tuple[int, int], ...]
     """The start and end of each matched term in `text`."""
 
+    def parts(self) -> list[str]:
+        """The text as plain and matched parts in turns, starting with a plain one."""
+        cuts = [0, *(cut for match in self.matches for cut in match), len(self.text)]
+        return [self.text[start:end] for start, end in itertools.pairwise(cuts)]
+
 
 def find(index: sqlite3.Connection, query: str, scope: Mapping[int, Analysis], limit: int) -> list[Hit]:
     """The best hits in the sessions of `scope`. Each further hit in one session counts for less, to give a spread."""
@@ -55,8 +61,11 @@ def find(index: sqlite3.Connection, query: str, scope: Mapping[int, Analysis], l
     hits = []
     for _, row in sorted(ranked.values())[:limit]:
         marked = "SELECT highlight(passages, 0, ?, ?) FROM passages WHERE passages MATCH ? AND rowid = ?"
-        if found := index.execute(marked, (_OPEN, _CLOSE, expression, row)).fetchone():
-            session, position, kind = row_parts(row)
+        found = index.execute(marked, (_OPEN, _CLOSE, expression, row)).fetchone()
+        session, position, kind = row_parts(row)
+        # Another process may have erased the passage, or built the index anew under other numbers.
+        stored = index.execute("SELECT path, session_id FROM sessions WHERE id = ?", (session,)).fetchone()
+        if found and stored and tuple(stored) == (scope[session].path, scope[session].session_id):
             hits.append(Hit(scope[session], position, KINDS[kind], *_snippet(found[0])))
     return hits
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from pulse_sessions import Analysis, Message, Registry, Session
 from pulse_sessions.scanning import sessions_of
-from pulse_sessions.text import printable, redact_session
+from pulse_sessions.text import REDACTION_VERSION, printable, redact_session
 
 from pulse_sessions_explore.search.words import with_breaks
 
@@ -15,6 +15,9 @@ KINDS = ("prompt", "reply", "command", "output")
 PROMPT, REPLY, COMMAND, OUTPUT = range(len(KINDS))
 LONGEST_TOOL_TEXT = 20_000
 """Of a longer call or output, the start and the end are indexed. Prompts and replies are always whole."""
+
+RECIPE = f"1.{REDACTION_VERSION}"
+"""Raise its first number when `passages` gives other text for the same session. The index is then built anew."""
 
 _EVENT_KINDS = {"delegation": PROMPT, "compaction": REPLY, "provider_error": OUTPUT}
 
@@ -32,14 +35,14 @@ class Extract(NamedTuple):
     """None when the text is what the index has already."""
 
 
-def extract(batch: list[tuple[Analysis, str | None]], recipe: str) -> list[Extract]:
+def extract(batch: list[tuple[Analysis, str | None]]) -> list[Extract]:
     """Reads each session, given with the digest that the index has of it. One that cannot be read is left out."""
     known = {id(analysis): digest for analysis, digest in batch}
     extracts = []
     for analysis, session in sessions_of((analysis for analysis, _ in batch), _registry()):
         if session is None:
             continue
-        digest = hashlib.sha256(recipe.encode())
+        digest = hashlib.sha256()
         for position, kind, text in _texts(session):
             digest.update(f"{position} {kind} {text}".encode(errors="replace"))
         found = None if digest.hexdigest() == known[id(analysis)] else passages(session)

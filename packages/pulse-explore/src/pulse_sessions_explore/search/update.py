@@ -1,8 +1,6 @@
 """Brings the search index up to date with the sessions of a scan."""
 
 import contextlib
-import hashlib
-import inspect
 import os
 import signal
 import sqlite3
@@ -10,17 +8,13 @@ import sys
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
-from pathlib import Path
 
 from pulse_sessions import Analysis, PulseError
 from pulse_sessions.storage import transaction
-from pulse_sessions.text import redact_session
 
-from pulse_sessions_explore.search.passages import Extract, extract
-from pulse_sessions_explore.search.store import forgotten, remove, row_number
+from pulse_sessions_explore.search.passages import RECIPE, Extract, extract
+from pulse_sessions_explore.search.store import erase, forgotten, remove, row_number
 
-_VERSION = 1
-"""Raise it when `passages` gives other text for the same session."""
 _BATCH_BYTES, _BATCH_SESSIONS = 4 << 20, 200
 
 Batch = list[tuple[Analysis, str | None]]
@@ -36,8 +30,12 @@ def update(
     After each batch, `progress` gets what can be searched so far and how many sessions there will be.
     """
     index.execute("PRAGMA synchronous = NORMAL")
-    is_forgotten, recipe = forgotten(index), _recipe()
+    index.execute("PRAGMA secure_delete = ON")
+    is_forgotten = forgotten(index)
     wanted = {(each.path, each.session_id): each for each in analyses if each.path and not is_forgotten(each)}
+    # Text that older rules redacted may hold what today's would hide, so none of it may linger in the file.
+    if old := index.execute("SELECT id FROM sessions WHERE stamp NOT LIKE ?", (f"{RECIPE} %",)).fetchall():
+        erase(index, [row["id"] for row in old])
     known = {(row["path"], row["session_id"]): row for row in index.execute("SELECT * FROM sessions")}
     stamps = {path: _file_stamp(path) for path in {path for path, _ in (*wanted, *known)}}
     if gone := [row["id"] for (path, _), row in known.items() if not stamps[path]]:
@@ -50,7 +48,7 @@ def update(
         if not (file := stamps[key[0]]):
             continue
         # The counts notice a change in a session's other files, and a loader that now reads it differently.
-        stamp = f"{recipe} {file} {analysis.metrics.total_turns} {analysis.metrics.total_tokens}"
+        stamp = f"{RECIPE} {file} {analysis.metrics.total_turns} {analysis.metrics.total_tokens}"
         row = known.get(key)
         if row and row["stamp"] == stamp:
             scope[row["id"]] = analysis
@@ -58,7 +56,7 @@ def update(
             new_stamps[key] = stamp
             stale[key[0]].append((analysis, row and row["digest"]))
     total = len(scope) + len(new_stamps)
-    with contextlib.closing(_extracted(list(_batches(stale)), recipe)) as batches:
+    with contextlib.closing(_extracted(list(_batches(stale)))) as batches:
         for extracts in batches:
             with transaction(index):
                 is_forgotten = forgotten(index)  # Another process may have added a rule meanwhile.
@@ -69,14 +67,6 @@ def update(
             if progress:
                 progress(scope, total)
     return scope
-
-
-def _recipe() -> str:
-    """Changes with the code that redacts, so that what better redaction would hide leaves the index too."""
-    digest = hashlib.sha256(str(_VERSION).encode())
-    for file in sorted(Path(inspect.getfile(redact_session)).parent.rglob("*.py")):
-        digest.update(file.read_bytes())
-    return digest.hexdigest()[:12]
 
 
 def _file_stamp(path: str) -> str | None:
@@ -135,11 +125,11 @@ def _batches(stale: Mapping[str, Batch]) -> Iterator[Batch]:
         yield batch
 
 
-def _extracted(batches: list[Batch], recipe: str) -> Generator[list[Extract], None, None]:
+def _extracted(batches: list[Batch]) -> Generator[list[Extract], None, None]:
     """Reads and redacts on every core, while this process writes."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     if (workers := min(cores, len(batches), 8)) < 2:
-        yield from (extract(batch, recipe) for batch in batches)
+        yield from (extract(batch) for batch in batches)
         return
     import multiprocessing
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
@@ -149,10 +139,10 @@ def _extracted(batches: list[Batch], recipe: str) -> Generator[list[Extract], No
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork" if can_fork else "spawn"), _prepare_worker)
     try:
         # Only a few batches are under way at a time, which bounds the memory.
-        running = [pool.submit(extract, batch, recipe) for batch in batches[: 2 * workers]]
+        running = [pool.submit(extract, batch) for batch in batches[: 2 * workers]]
         for batch in batches[2 * workers :]:
             yield running.pop(0).result()
-            running.append(pool.submit(extract, batch, recipe))
+            running.append(pool.submit(extract, batch))
         while running:
             yield running.pop(0).result()
     except BrokenExecutor as error:
