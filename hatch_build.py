@@ -58,5 +58,7 @@ class Members(MetadataHookInterface):
                 extras[name.removeprefix(PREFIX)] = members
             for extra, libraries in project.get("optional-dependencies", {}).items():
                 extras[extra] = [*extras.get(extra, []), *members, *libraries]
+        # `all` gives every command. Dask is no command, and is large, so it stays an extra of its own.
+        extras["all"] += extras["recall"]
         metadata["dependencies"] = [references[name] for name in DEFAULT_MEMBERS]
         metadata["optional-dependencies"] = extras

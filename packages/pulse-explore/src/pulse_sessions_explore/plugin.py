@@ -6,6 +6,7 @@ from pulse_sessions import Command, hookimpl
 _COMMANDS = (
     ("ui", "web.command", "Browse, read and search every session in a local web app."),
     ("search", "search.command", "Find words and phrases in every session."),
+    ("recall", "recall.command", "Let an agent search past sessions, over MCP."),
     ("report", "report.command", "Write one HTML file about many sessions."),
     ("advise", "advise.command", "List the problems that recur, each with a line for AGENTS.md."),
 )
