@@ -26,7 +26,7 @@ _CODE = r"[&*!]?[A-Za-z_]\w*+(?:(?:\??\.|::|->)[A-Za-z_]\w*+)*+(?:!?[(\[<].*)?[!
 _ORDINARY = word_set(
     """str string text bytes int integer number bool boolean char varchar any object optional unknown void dict list
     true false null none nil undefined yes no on off new await async function lambda return self this not required
-    empty missing invalid incorrect wrong expired valid correct ok okay set unset changed updated reset hidden masked
+    empty missing invalid incorrect wrong expired valid ok okay set unset changed updated reset hidden masked
     enabled disabled default auto include omit same-origin basic bearer digest oauth oauth2 read write inherit always
     never failed failure error denied rejected accepted found expected got must should cannot can may will would is are
     was were be been has have had does do did the a an and or but if then when for from to of in at by with without as
@@ -102,7 +102,7 @@ def is_credential(value: str, kind: NameKind, *, literal: bool) -> bool:
         return is_generated(value)
     words = value[:_LONGEST_JUDGED].split()
     if len(words) > 1:
-        is_sentence = sum(map(is_ordinary, words)) * 3 >= len(words)
+        is_sentence = sum(map(is_ordinary, words)) >= max(2, len(words) / 3)
         return any(map(is_distinctive, words)) or (kind == "password" and not is_sentence)
     if is_ordinary(value) or _names_a_credential(value) or (not literal and _is_code(value)):
         return False
