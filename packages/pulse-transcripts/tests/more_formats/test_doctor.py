@@ -32,6 +32,7 @@ def test_the_card_and_the_scan_name_the_version_that_was_not_understood(pulse, c
 
 def test_the_card_says_what_could_not_be_checked(pulse, written, save):
     card = flat(pulse("--file", save(written("cursor"))).stdout)
+    assert ("only partly checked" in card, "healthy" in card) == (True, False)
     assert "5 tool calls (results not recorded)" in card
     assert "No problems found in what could be checked." in card
     assert "retry_loop" in card.partition("Not checked, as the source records no results")[2]

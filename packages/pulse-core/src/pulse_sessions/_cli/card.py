@@ -58,7 +58,9 @@ def _parts(analysis: Analysis) -> "Iterator[RenderableType]":
         filled = round(analysis.score * _BAR_CELLS / 100)
         bar = (("█" * filled, analysis.colour), ("░" * (_BAR_CELLS - filled), "dim"))
         strong = f"bold {analysis.colour}"
-        yield Text.assemble((f"{analysis.score}/100", strong), "  ", *bar, "  ", (VERDICTS[analysis.colour], strong))
+        yield Text.assemble(
+            (f"{analysis.score}/100", strong), "  ", *bar, "  ", (_verdict(analysis, analysis.colour), strong)
+        )
     yield ""
     for label, text in _facts(analysis):
         yield _hanging(f"{label:<9}", text, "dim", "")
@@ -75,10 +77,17 @@ def _parts(analysis: Analysis) -> "Iterator[RenderableType]":
         yield Text(note, "dim")
 
 
+def _verdict(analysis: Analysis, colour: str) -> str:
+    """A high score means little when the results are missing or much was not understood."""
+    is_blind = "results" in analysis.not_recorded or is_much(analysis.not_understood, analysis.metrics.total_turns)
+    return "only partly checked" if is_blind and colour == "green" else VERDICTS[colour]
+
+
 def _facts(analysis: Analysis) -> Iterator[tuple[str, str]]:
     metrics, shares = analysis.metrics, analysis.attribution
     if analysis.title:
-        yield "Task", quote(analysis.title, WIDTH - 9)
+        # Without a prompt, the title is taken from the agent's words.
+        yield "Reply" if "prompts" in analysis.not_recorded else "Task", quote(analysis.title, WIDTH - 9)
     when = analysis.ended_at and f"{datetime.fromtimestamp(analysis.ended_at):%Y-%m-%d %H:%M}"
     model = analysis.model != "unknown" and quote(re.sub(r"-20\d{6}$", "", analysis.model), 40)
     yield "Session", _joined(short_id(analysis.session_id), quote(analysis.harness, 20), model, when)

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 SQLITE_MARK = b"SQLite format 3\x00"
+_START_BYTES = 4096
 _OWN_ENTRY = rb'"customType"\s*:\s*"(?:openclaw|model-snapshot")|"__openclaw"\s*:'
 
 
@@ -12,8 +13,8 @@ def sniff(head: bytes) -> bool:
     """Its database, or a session file with an entry that only OpenClaw adds."""
     if head.startswith(SQLITE_MARK):
         return b"transcript_events" in head and b"event_json" in head
-    is_marked = b'"customType"' in head or b'"__openclaw"' in head
-    return is_marked and b'"parentId"' in head and re.search(_OWN_ENTRY, head) is not None
+    # It is asked before the commoner formats, so a look at the start rules those out first.
+    return b'"parentId"' in head[:_START_BYTES] and re.search(_OWN_ENTRY, head) is not None
 
 
 def discover() -> list[Path]:

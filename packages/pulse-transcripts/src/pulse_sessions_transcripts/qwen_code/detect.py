@@ -5,10 +5,15 @@ from pathlib import Path
 
 from pulse_sessions_transcripts.common.sniffing import has_key
 
+_START_BYTES = 4096
+
 
 def sniff(head: bytes) -> bool:
-    """Claude Code's envelope around Gemini's message parts."""
-    return has_key(head, b"message.parts", b"systemPayload") and has_key(head, b"parentUuid")
+    """Claude Code's envelope around Gemini's message parts.
+
+    It is asked before the commoner formats, so it looks only at the start, where a record's keys come before its text.
+    """
+    return has_key(head[:_START_BYTES], b"message.parts", b"systemPayload") and has_key(head, b"parentUuid")
 
 
 def discover() -> list[Path]:
