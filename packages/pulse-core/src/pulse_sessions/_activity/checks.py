@@ -1,13 +1,14 @@
 """The runs of tests, builds and linters in a session, with their outcome."""
 
 import re
-from typing import Literal
+from typing import Literal, get_args
 
 import attrs
 
 from pulse_sessions._activity import outputs
 from pulse_sessions._activity.actions import Action, actions
-from pulse_sessions._activity.programs import CheckKind
+from pulse_sessions._activity.programs import CheckKind, is_named_as_check, only_formats
+from pulse_sessions._activity.shell import parse_shell
 from pulse_sessions._view.view import View
 
 CheckOutcome = Literal["passed", "failed", "not_started", "unknown"]
@@ -16,11 +17,15 @@ CheckOutcome = Literal["passed", "failed", "not_started", "unknown"]
 
 CheckSource = Literal["command", "hook", "script", "log"]
 """`command`: the agent ran a known runner. For the others, only a runner's summary in the output shows the check:
-that of a git hook, of some other program, or of a log or a background job that the agent read."""
+that of a git hook, of some other program, or of a log or a background job that the agent read. A project's task
+with a name such as `check` is a `script` even without a summary."""
 
 _ERRORS = r"(?i)(?<![-\w])(?<!no )(?<!\b0 )errors?\b"
 _JOB_ID = r"(?:session ID|cell ID|with ID:) ([\w-]+)"
 _HOOKED = (("commit",), ("push",), ("merge",))
+_HOOK_TASK = r"(?m)^( {0,8}(?:\[COMPLETED\]|\[SUCCESS\]|✔️?|\$|>) ([a-z].{0,120}))"
+"""How lint-staged, lefthook and package managers list a task."""
+_HOOK_OUTPUT_READ = 8000
 _LOG_NAMES = (".log", ".out", "/tmp/", "/tasks/")
 
 
@@ -35,6 +40,8 @@ class Check:
     """The runner's own line for the outcome, such as `2 failed, 9 passed`, if it printed one. It is not redacted."""
     source: CheckSource
     action: Action
+    started_by: Action | None = None
+    """For a run in the background, the call that began it. `action` is the one that fetched its result."""
 
     @property
     def failure_line(self) -> str | None:
@@ -58,21 +65,42 @@ def check_outcome(output: str) -> CheckOutcome | None:
 
 def _checks(view: View) -> tuple[Check, ...]:
     found: list[Check | None] = []
-    in_background: dict[str, CheckKind] = {}
+    in_background: dict[str, Check] = {}
     for action in actions(view):
+        check: Check | None
         if action.check:
-            found.append(_run(action, action.check, view.session.has_exit_codes))
-            if action.pending and action.step.result and (job := re.search(_JOB_ID, action.step.result.text[:300])):
-                in_background[job[1]] = action.check
-        elif in_background and (kind := _job_that_ended(action, in_background)):
-            found.append(attrs.evolve(_run(action, kind, True), source="log"))
+            check = _run(action, action.check, view.session.has_exit_codes)
+        elif in_background and (begun := _job_that_ended(action, in_background)):
+            check = attrs.evolve(_run(action, begun.kind, True), source="log", started_by=begun.action)
         else:
-            found.append(_seen(action))
+            check = _seen(action) or _own_task(action, view.session.has_exit_codes)
+        if check and action.kind == "shell" and (job := job_of(action)):
+            in_background[job] = check
+        found.append(check)
     return tuple(filter(None, found))
 
 
-def _job_that_ended(action: Action, in_background: dict[str, CheckKind]) -> CheckKind | None:
-    """The kind of the background check whose exit code this call fetched."""
+def _own_task(action: Action, has_exit_code: bool) -> Check | None:
+    """A task such as `npm run check` that printed no summary. What it ran is unknown, so it gets the weakest kind."""
+    if "run" not in action.purposes or action.stopped or not any(map(is_named_as_check, action.commands)):
+        return None
+    outcome: CheckOutcome = "unknown"
+    if has_exit_code and not action.pending and "|" not in action.command_line:
+        is_alone = sum(command.purpose != "idle" for command in action.commands) == 1
+        has_failed = action.failed and is_alone and not outputs.never_started(action.output)
+        outcome = "passed" if action.succeeded else "failed" if has_failed else "unknown"
+    return Check(action.position, "lint", outcome, None, "script", action)
+
+
+def job_of(action: Action) -> str | None:
+    """The id under which a command went on in the background."""
+    result = action.step.result
+    job = re.search(_JOB_ID, result.text[:300]) if result and action.pending else None
+    return job[1] if job else None
+
+
+def _job_that_ended(action: Action, in_background: dict[str, Check]) -> Check | None:
+    """The background check whose exit code this call fetched."""
     if action.kind != "poll" or action.step.result is None or action.step.result.exit_code is None:
         return None
     named = (str(value) for value in action.step.call.arguments.values())
@@ -97,8 +125,8 @@ def _run(action: Action, kind: CheckKind, has_exit_code: bool) -> Check:
 
 
 def _decides_exit_code(action: Action) -> bool:
-    """In `pytest && git push`, a failure without a word from the runner may be git's."""
-    return action.purposes.isdisjoint(("run", "manage"))
+    """In `pytest && git push`, a failure without a word from the runner may be git's. So it may be grep's."""
+    return action.purposes.isdisjoint(("run", "manage", "search"))
 
 
 def _hides_exit_code(action: Action, kind: CheckKind) -> bool:
@@ -112,7 +140,7 @@ def _seen(action: Action) -> Check | None:
         return None
     red = outputs.failure_line(action.output)
     if not (line := red or outputs.success_line(action.output)):
-        return None
+        return _hook_task(action) if source == "hook" else None
     # A hook that finds a fault stops git, so one that let it go on has passed whatever it printed.
     failed = red is not None and not (source == "hook" and _git_went_on(action))
     lowered = line.lower()
@@ -121,6 +149,14 @@ def _seen(action: Action) -> Check | None:
         kind = "build" if kind == "build" else "lint"
     summary = line if failed or not red else outputs.success_line(action.output)
     return Check(action.position, kind, "failed" if failed else "passed", summary, source, action)
+
+
+def _hook_task(action: Action) -> Check | None:
+    """A check that a hook manager lists as done, though the tool itself printed no summary."""
+    tasks = re.findall(_HOOK_TASK, action.output[:_HOOK_OUTPUT_READ]) if _git_went_on(action) else ()
+    ran = {each.purpose: line for line, task in tasks for each in parse_shell(task)[:1] if not only_formats(each)}
+    kind = next((kind for kind in get_args(CheckKind) if kind in ran), None)
+    return Check(action.position, kind, "passed", ran[kind].strip(), "hook", action) if kind else None
 
 
 def _git_went_on(action: Action) -> bool:
@@ -146,4 +182,4 @@ def _source(action: Action) -> CheckSource | None:
 
 def _only_echoes(action: Action) -> bool:
     line = outputs.failure_line(action.output) or outputs.success_line(action.output) or ""
-    return line.rpartition("] ")[2][-40:] in action.command_line
+    return bool(line) and line.rpartition("] ")[2][-40:] in action.command_line

@@ -17,7 +17,7 @@ _RED = (
     r"|^ {0,4}(?:FAIL(?:ED|URES!)?\b|--- FAIL|not ok \d|Failed!|error(?:\[E\d+\]|: could not compile))"
     r"|BUILD FAIL|Build FAILED|[Bb]uild failed|TEST FAILED|result: FAILED|Failed to compile|error (?:TS|CS)\d"
     r"|^g?make(?:\[\d+\])?: \*\*\*|Some tests failed|\d: (?:fatal )?error: |^\(fail\) |\.{3}Failed$"
-    r"|^[\w./-]+\.go:\d+:\d+: "
+    r"|^[\w./-]+\.go:\d+:\d+: |^✖ \d{1,7} problems? \([1-9]"
 )
 _GREEN_MARKS = ("pass", "failures", "ok", "build succe")
 _GREEN = (

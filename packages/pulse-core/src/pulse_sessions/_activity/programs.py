@@ -1,5 +1,6 @@
 """What a command is for."""
 
+import re
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
@@ -43,6 +44,7 @@ _TASK_RUNNERS = _names(
 _INTERPRETERS = _names("python py node ruby php perl bash sh zsh tsx ts-node rscript julia")
 _TEST_TASKS = _names("test tests t spec specs e2e nextest verify ci coverage cov vitest jest pytest --test runtests")
 _BUILD_TASKS = _names("build compile typecheck type-check tsc assemble package --build vet clippy types all")
+_CHECKING_NAMES = _names("check checks validate precommit preflight")
 _MANAGING_TASKS = _names("install i add remove uninstall update upgrade sync init new get mod fetch fmt format clean")
 _GIT_LOOKS = _names("status log diff show blame rev-parse ls-files ls-remote describe shortlog reflog remote ls-tree")
 _LOOKING_TASKS = _names(
@@ -54,7 +56,7 @@ _NO_RUN = _names("--version -V --help --collect-only --co --list --listTests --n
 
 
 def purpose_of(command: "ShellCommand") -> Purpose:
-    program = command.program
+    program = command.program.partition("@")[0] or command.program  # As in `npx pnpm@10 build`.
     if program in ("terraform", "tofu") and (task := command.operands[:1]) in (["test"], ["validate"]):
         return "test" if task == ["test"] else "build"
     if purpose := _PURPOSES.get(program):
@@ -83,6 +85,25 @@ def purpose_of(command: "ShellCommand") -> Purpose:
 def _only_describes(command: "ShellCommand") -> bool:
     """Whether it is asked for its help, its version or a dry run. With a value after it, `-h` names a host."""
     return not _NO_RUN.isdisjoint(command.arguments) or command.arguments[-1:] == ("-h",)
+
+
+def is_named_as_check(command: "ShellCommand") -> bool:
+    """Whether it is a project's own task or script that checks something, going by its name: `npm run validate`."""
+    if command.purpose != "run":
+        return False
+    if command.program in _TASK_RUNNERS or "--run" in command.arguments:
+        names = [word for word in command.operands if "." not in word][-2:]
+    else:
+        script = "".join(command.operands[:1]) if command.program in ("bash", "sh") else command.program
+        names = [script.rpartition("/")[2]] if script.endswith(".sh") else []
+    return any(not _CHECKING_NAMES.isdisjoint(re.split("[:._-]", name)) for name in names)
+
+
+def only_formats(command: "ShellCommand") -> bool:
+    """Whether it rewrites the layout of code, which checks nothing."""
+    names = {command.program, *command.operands[:2]}
+    formats = not names.isdisjoint(("prettier", "black", "isort", "gofmt", "rustfmt", "format", "fmt"))
+    return formats and command.purpose == "lint" and not command.has_flag("", "--check", "-c", "-l", "--diff")
 
 
 def reports_findings(command: "ShellCommand", exit_code: int | None) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 
 import attrs
 
+from pulse_sessions._activity.receipts import receipts
 from pulse_sessions._engine import describe, rules, scoring
 from pulse_sessions._engine.metrics import is_scorable, measure
 from pulse_sessions._engine.pricing import Prices
@@ -202,4 +203,5 @@ def _unscored(view: View, metrics: Metrics, report: EngineReport) -> Analysis:
         harness_version=session.harness_version and quote(session.harness_version, 40),
         not_recorded=not_recorded(session),
         not_understood={quote(what, 100): count for what, count in session.not_understood.items()},
+        commits=receipts(view),
     )

@@ -13,6 +13,8 @@ Colour = Literal["green", "yellow", "red"]
 """A score's band; see `colour_of`."""
 TaskType = Literal["brainstorm", "writing", "coding", "research", "service", "chat"]
 """The kind of work in a session, which decides the detectors that apply."""
+CommitChecks = Literal["passed", "failed", "stale", "none", "unknown"]
+"""`stale`: code changed after the last run. `none`: nothing had run. `unknown`: the transcript does not show it."""
 
 
 @attrs.frozen
@@ -98,6 +100,27 @@ class EngineReport:
 
 
 @attrs.frozen
+class Commit:
+    """A commit that the agent made, and what had been checked by then. It is a fact, and costs no points."""
+
+    position: int
+    hash: str | None
+    """As short as Git printed it. None when it was not printed."""
+    subject: str
+    checks: CommitChecks
+    command: str | None = None
+    """The run that `checks` is about. For a commit hook, `git hook`."""
+    summary: str | None = None
+    """That run's own line for its outcome, such as `2 failed, 9 passed`."""
+    kind: str | None = None
+    """Whether that run was a `test`, a `build` or a `lint`."""
+    check_position: int | None = None
+    changed_since: tuple[str, ...] = ()
+    """The last few files of code that changed after that run, or `git merge` and the like where Git changed them."""
+    timestamp: float | None = None
+
+
+@attrs.frozen
 class Analysis:
     """A session's score and the reasons for it. All text in it is redacted."""
 
@@ -138,3 +161,4 @@ class Analysis:
     repository: str | None = None
     """The repository's name, which its worktrees share. `project` is the working folder."""
     branch: str | None = None
+    commits: tuple[Commit, ...] = ()

@@ -33,6 +33,16 @@ def redact_analysis(analysis: Analysis, session: Session) -> Analysis:
         )
         for signal in analysis.signals
     )
+    commits = (
+        attrs.evolve(
+            commit,
+            subject=clean(commit.subject),
+            command=commit.command and clean(commit.command),
+            summary=commit.summary and clean(commit.summary),
+            changed_since=tuple(map(clean, commit.changed_since)),
+        )
+        for commit in analysis.commits
+    )
     # The other text fields come straight from the loader. They are found by type, so that a new one is not forgotten.
     copied = {
         field.name: redactor.text(value)
@@ -44,6 +54,7 @@ def redact_analysis(analysis: Analysis, session: Session) -> Analysis:
         **copied,  # type: ignore[arg-type]
         title=clean(analysis.title),
         signals=tuple(signals),
+        commits=tuple(commits),
         details=redact_strings(analysis.details, redactor.text),
         engine=attrs.evolve(analysis.engine, redaction=REDACTION_VERSION),
     )
