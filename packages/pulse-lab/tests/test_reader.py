@@ -115,7 +115,8 @@ def test_mixed_engines_are_said(lab, folder, old_sidecar):
 
 @pytest.mark.parametrize("command", ["leaderboard", "skills", "portability", "costs", "export"])
 def test_a_missing_or_empty_corpus_exits_1(lab, command):
-    assert (lab(command).code, lab(command).err) == (1, "pulse: corpus: no such file or folder\n")
+    missing = lab(command, "--corpus", "corpus")
+    assert (missing.code, missing.err) == (1, "pulse: corpus: no such file or folder\n")
     Path("corpus").mkdir()
     assert lab(command).code == 1
 

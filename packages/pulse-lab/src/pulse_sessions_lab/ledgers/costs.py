@@ -14,7 +14,7 @@ from pulse_sessions.text import counted, quote
 
 from pulse_sessions_lab.corpus.reader import Member, read_members, with_roots
 from pulse_sessions_lab.display import money, print_table
-from pulse_sessions_lab.options import PATH, corpus_option
+from pulse_sessions_lab.options import PATH, corpus_or_history_option
 from pulse_sessions_lab.spreadsheet import SESSION_ID_HEADINGS, read_table
 from pulse_sessions_lab.stats.summary import total
 
@@ -31,7 +31,7 @@ class Spending:
 
 
 @click.command()
-@corpus_option
+@corpus_or_history_option
 @click.option("--join", type=PATH, help="A CSV file with the columns session_id and team.")
 @click.option("--group-by", type=click.Choice(["team", "task", "tag"]), help="[default: team with --join, else task]")
 @json_option

@@ -15,7 +15,7 @@ from pulse_sessions.text import counted
 from pulse_sessions_lab.corpus.reader import Member, read_members
 from pulse_sessions_lab.display import figure, money, print_table, say
 from pulse_sessions_lab.ledgers.skill_use import Load, has_skills, skill_loads
-from pulse_sessions_lab.options import corpus_option
+from pulse_sessions_lab.options import corpus_or_history_option
 from pulse_sessions_lab.stats.summary import mean
 
 _DEAD_FROM = 0.5
@@ -43,7 +43,7 @@ class Portability:
 
 
 @click.command()
-@corpus_option
+@corpus_or_history_option
 @json_option
 @filter_options
 def skills(corpus: tuple[Path, ...], as_json: bool, filters: Filters) -> None:
@@ -61,7 +61,7 @@ def skills(corpus: tuple[Path, ...], as_json: bool, filters: Filters) -> None:
 
 
 @click.command()
-@corpus_option
+@corpus_or_history_option
 @json_option
 @filter_options
 def portability(corpus: tuple[Path, ...], as_json: bool, filters: Filters) -> None:
