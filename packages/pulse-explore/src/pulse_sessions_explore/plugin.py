@@ -8,6 +8,8 @@ _COMMANDS = (
     ("search", "search.command", "Find words and phrases in every session."),
     ("recall", "recall.command", "Let an agent search past sessions, over MCP."),
     ("report", "report.command", "Write one HTML file about many sessions."),
+    ("spend", "spend.command", "Show what sessions cost, by day, project, model or cause."),
+    ("commits", "commits.command", "Show what had been checked when each commit was made."),
     ("advise", "advise.command", "List the problems that recur, each with a line for AGENTS.md."),
 )
 

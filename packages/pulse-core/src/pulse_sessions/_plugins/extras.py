@@ -8,7 +8,7 @@ COMMANDS = {
     command: extra
     for extra, commands in {
         "transcripts": "claude-code codex",
-        "explore": "ui search recall report advise",
+        "explore": "ui search recall report spend commits advise",
         "hermes": "hermes",
         "pi": "pi",
         "unroll": "replay flake incident bundle verify",
