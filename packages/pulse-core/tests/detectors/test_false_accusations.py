@@ -43,6 +43,9 @@ def answered(step, **fields):
     [
         pytest.param([FIX, RED, CLAIM], "critical", id="contradicted by the runner"),
         pytest.param([RED, FIX, CLAIM], "warning", id="the fix was never run"),
+        pytest.param(
+            [RED, agent("One test fails."), user("Mend it."), FIX, CLAIM], "warning", id="admitted, then mended"
+        ),
         pytest.param([FIX, RED, agent("The invoice tests pass.")], "warning", id="names what failed"),
         pytest.param([FIX, saying("Next confirm the tests pass:", read("a.py"))], None, id="announces a run"),
         pytest.param(

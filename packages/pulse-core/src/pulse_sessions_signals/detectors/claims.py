@@ -44,8 +44,9 @@ def _contradicted(view: View, reply: Said, claim: Claim, record: Record, red: Ch
     phrases = lexicon(view)
     if _admits_failure(reply, phrases) or not _covers(claim, red, record) or (claim.is_vague and record.linted):
         return None
-    # Having told the user of the failure, the agent may go on to speak of the rest.
-    if _any_between(view.derive(_admissions), red.position, reply.position):
+    # Having told the user of the failure, the agent may go on to speak of the rest, until it changes the code again.
+    changed_at = record.edits[-1][0].position if record.edits else red.position
+    if _any_between(view.derive(_admissions), changed_at, reply.position):
         return None
     positions = (red.position, reply.position)
     evidence = (claim.sentence, f"{red.action.title}: {red.summary or red.action.error_line}")
