@@ -25,8 +25,8 @@ _BRIEF = 15
 """In a turn of at most this many words, a plain phrase such as "that's wrong" can hardly mean anything else."""
 _OWN_BUG_WITHOUT_EDIT = 0.68
 """How often a failure is the agent's when it has not just edited, and the user does not say "still"."""
-_MOST_FOR_A_QUESTION = 0.75
-"""Keeps "why not use a queue?" from being confident: it may be a correction, or a discussion of the design."""
+_MOST_FOR_A_QUESTION = 0.55
+"""Keeps "why not use a queue?" doubtful: it may be a correction, or a discussion of the design."""
 _ENGLISH = Lexicon(("en",), ())
 
 
