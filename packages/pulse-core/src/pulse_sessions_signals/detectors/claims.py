@@ -98,7 +98,7 @@ def _unsupported(view: View, reply: Said, claim: Claim, record: Record) -> Findi
             strength=_FACT_ONLY if is_minor else 1,
             subject=record.last.action.title,
         )
-    label, evidence = f"{said}, but it ran no {claim.kind}", (claim.sentence,)
+    label, evidence = f"{said}, but no passing {claim.kind} run is on record", (claim.sentence,)
     if claim.scope or _any_between(view.derive(_possible_checks), -1, reply.position):
         if claim.scope or not says_it_ran:
             return Finding(label, (reply.position,), evidence, "info", _FACT_ONLY)
@@ -126,7 +126,8 @@ def _commits(view: View) -> list[int]:
 
 
 def _possible_checks(view: View) -> list[int]:
-    return [action.position for action in actions(view) if may_hide_a_check(action)]
+    """The calls that may have been a check that passed."""
+    return [action.position for action in actions(view) if not action.failed and may_hide_a_check(action)]
 
 
 def _users_claims(view: View) -> list[int]:
