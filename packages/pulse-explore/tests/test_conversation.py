@@ -4,6 +4,7 @@ import os
 import shlex
 
 import attrs
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pulse_sessions import Engine, Message, Session
@@ -90,11 +91,18 @@ def test_a_patch_keeps_its_order_and_context():
     assert (row["added"], row["removed"]) == (2, 1)
 
 
-def test_a_password_known_from_one_message_is_hidden_in_all():
-    rows = conversation(Message("user", "try hunter2Zebra99"), Message("assistant", "password=hunter2Zebra99")).rows(
-        0, 9
-    )
+@pytest.mark.parametrize("padding", [0, 250_000], ids=["at once", "row by row"])
+def test_a_password_known_from_one_message_is_hidden_in_all(padding):
+    edit = tool_call("1", "Edit", {"path": "a.py", "old_string": "x", "new_string": "hunter2Zebra99"})
+    rows = conversation(
+        Message("user", "try hunter2Zebra99"),
+        Message("assistant", calls=(edit,)),
+        Message("tool", "no hunter2Zebra99", call_id="1", outcome="refused", user_words="not hunter2Zebra99"),
+        Message("assistant", "word " * padding + "\npassword=hunter2Zebra99"),
+    ).rows(0, 2)
     assert "hunter2" not in str(rows)
+    assert str(rows).count("[REDACTED") == 4
+    assert (rows[1]["positions"], rows[1]["outcome"]) == ((1, 2), "refused")
 
 
 def test_a_resume_command_runs_nothing_else():

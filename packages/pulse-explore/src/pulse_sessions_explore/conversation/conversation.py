@@ -1,20 +1,23 @@
 """One session as the reader shows it: its rows, with signals and sub-agents in their places."""
 
 import bisect
+import threading
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from pulse_sessions import Analysis, Engine, Session, Signal
-from pulse_sessions.text import quote, redact_session
+from pulse_sessions.text import Redactor, quote, redact_session
 
 from pulse_sessions_explore.conversation.listing import key_of
 from pulse_sessions_explore.conversation.proof import proof_runs, proof_spans
 from pulse_sessions_explore.conversation.resume import resume_command
-from pulse_sessions_explore.conversation.rows import Row, row_json, rows_of
+from pulse_sessions_explore.conversation.rows import Row, redacted, row_json, rows_of
 
 LONGEST_TEXT = 200_000
 """Of a longer message, the reader shows the start, the end and the proof."""
 
+# Redacting more characters than this would delay the first screen, so their rows are redacted when they are asked for.
+_REDACTED_AT_ONCE = 1_000_000
 _MOST_CITED = 60
 _EXCERPT_TEXT, _EXCERPT_ROWS, _WHOLE_UP_TO, _PER_SIGNAL, _AROUND_TURN = 600, 60, 24, 4, 2
 _MARKS = {"prompt": "p", "reply": "r", "call": "c", "output": "c", "note": "n"}
@@ -34,7 +37,10 @@ class Conversation:
 
     def __init__(self, analysis: Analysis, session: Session, engine: Engine, children: Sequence[Analysis] = ()) -> None:
         self._analysis = analysis
-        self._session = redact_session(session, personal=False)
+        self._engine, self._lock = engine, threading.Lock()
+        is_long = sum(len(message.text) for message in session.messages) > _REDACTED_AT_ONCE
+        self._redactor = Redactor(session) if is_long else None
+        self._session = session if is_long else redact_session(session)
         self._rows = rows_of(engine.view(self._session))
         self._rows_at: dict[int, list[int]] = {}
         for number, row in enumerate(self._rows):
@@ -92,7 +98,11 @@ class Conversation:
 
     def _row(self, number: int, limit: int) -> dict[str, Any]:
         runs = [run for runs, cited in zip(self._runs, self._cited, strict=True) if number in cited for run in runs]
-        return row_json(self._rows[number], limit, runs, self._session.project)
+        row = self._rows[number]
+        if self._redactor:
+            with self._lock:
+                row = redacted(row, self._redactor, self._engine)
+        return row_json(row, limit, runs, self._session.project)
 
     def _row_at(self, position: int) -> int:
         """An empty message has no row, so the one before it stands in."""

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import attrs
-from pulse_sessions import Message, View
+from pulse_sessions import Engine, Message, Session, View
 from pulse_sessions.activity import Action, actions
-from pulse_sessions.text import printable, quote
+from pulse_sessions.text import Redactor, printable, quote
 
 from pulse_sessions_explore.conversation.diffs import diffs
 from pulse_sessions_explore.conversation.markdown import markdown, plain, typed
@@ -77,6 +77,24 @@ def rows_of(view: View) -> list[Row]:
                 rows.append(Row(position, each))
         rows += [Row(position, message, action) for action in calls.get(position, ())]
     return rows
+
+
+def redacted(row: Row, redactor: Redactor, engine: Engine) -> Row:
+    """One row of a session that has not been redacted. The redactor knows what the whole session gives away."""
+
+    def clean(message: Message) -> Message:
+        text, words, agreed = map(redactor.text, (message.text, message.user_words, message.agreed_to))
+        return attrs.evolve(message, text=text, user_words=words, agreed_to=agreed, calls=(), results=())
+
+    if not row.action:
+        return Row(row.position, clean(row.message))
+    step = row.action.step
+    call = attrs.evolve(step.call, arguments=redactor.value(step.call.arguments))
+    request = Message("assistant", timestamp=row.message.timestamp, calls=(call,))
+    # What the call did is worked out again, so that its title and its diff are cut from redacted text.
+    (action,) = actions(engine.view(Session("", "", (request, clean(step.result)) if step.result else (request,))))
+    placed = attrs.evolve(action.step, position=step.position, result_position=step.result_position)
+    return Row(row.position, request, attrs.evolve(action, step=placed))
 
 
 def _has_content(message: Message) -> bool:

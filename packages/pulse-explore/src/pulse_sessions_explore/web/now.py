@@ -1,9 +1,9 @@
 """Says what a running session is doing."""
 
 from pulse_sessions import Analysis, Engine, Session
-from pulse_sessions.text import quote, redact_session
+from pulse_sessions.text import Redactor, quote
 
-from pulse_sessions_explore.conversation.rows import call_summary, rows_of
+from pulse_sessions_explore.conversation.rows import call_summary, redacted, rows_of
 
 _RECENT_MESSAGES = 20
 
@@ -13,11 +13,11 @@ def state_of(analysis: Analysis, session: Session, engine: Engine) -> dict[str, 
 
     Trouble is a warning that cites one of the last messages, since the user last spoke, or a provider's failure.
     """
-    rows = rows_of(engine.view(redact_session(session, personal=False)))
+    rows = rows_of(engine.view(session))
     spoken = [row for row in rows if row.kind != "note" or row.message.event in ("interrupt", "provider_error")]
     if not spoken:
         return {}
-    last = spoken[-1]
+    last = redacted(spoken[-1], Redactor(session), engine)
     last_prompt = max((row.position for row in spoken if row.kind == "prompt"), default=0)
     since = max(last_prompt, len(session.messages) - _RECENT_MESSAGES)
     warnings = [

@@ -1,0 +1,152 @@
+"""The app and the report on a large made-up history, in Chromium: `nox -s bench -- app [--sessions N]`.
+
+Each time is a median, from the action to the first frame that shows its result. With `--screenshots docs` it takes the
+docs' pictures of the demo instead.
+"""
+
+import argparse
+import contextlib
+import json
+import os
+import random
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from playwright.sync_api import sync_playwright
+from pulse_sessions_explore.demo import scenes
+from pulse_sessions_explore.demo.history import write_history
+
+FLAGS = "--disable-gpu --disable-quic --disable-background-networking --disable-component-update --disable-sync"
+PULSE = (sys.executable, "-m", "pulse_sessions")
+LONG_SESSIONS = 3
+SEARCHES = {
+    "search": "receipt migration overloaded cart floats",
+    "search, words of every session": "total the line sum",
+}
+VISIT = """async ([address, selector]) => {
+  const frame = () => new Promise(requestAnimationFrame);
+  for (const old of document.querySelectorAll(selector)) old.remove();
+  const start = performance.now();
+  location.hash = address;
+  while (!document.querySelector(selector)) await frame();
+  await frame();
+  return performance.now() - start;
+}"""
+SCROLL = """async () => {
+  const gaps = [];
+  for (let last = await new Promise(requestAnimationFrame); gaps.length < 400; ) {
+    scrollBy(0, 120);
+    const now = await new Promise(requestAnimationFrame);
+    gaps.push(now - last);
+    last = now;
+  }
+  return gaps;
+}"""
+FETCHED = "performance.getEntriesByType('resource').find((each) => each.name.endsWith('sessions')).duration"
+
+
+def write_long_session(folder, name):
+    """5,000 messages of about 1,500 characters on average, as in real sessions. No two outputs are the same."""
+    chance, messages = random.Random(name), []
+    source = Path(argparse.__file__).read_text("utf-8") + Path(subprocess.__file__).read_text("utf-8")
+    while len(messages) < 5000:
+        messages += scenes.user(f"Now mend part {len(messages)}") + scenes.diagnosis("invoice")
+        for _ in range(8):
+            start = chance.randrange(len(source) - 8000)
+            messages += scenes.shell(f"tail -c +{start} lib.py", source[start : start + chance.randrange(200, 8000)])
+        messages += scenes.edit("invoice", len(messages)) + scenes.run_tests("invoice") + scenes.summary("invoice")
+    (folder / f"{name}.json").write_text(json.dumps({"id": name, "project": f"/{name}", "messages": messages[:5000]}))
+
+
+@contextlib.contextmanager
+def opened(*arguments):
+    """A page on the app, once its first scan has ended."""
+    command = [*PULSE, *arguments, "--port", "0", "--no-open"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server, sync_playwright() as playwright:
+        try:
+            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS.split())
+            page = browser.new_page(viewport={"width": 1320, "height": 1040}, timezone_id="UTC")
+            page.set_default_timeout(0)
+            page.goto(server.stdout.readline().strip())
+            page.wait_for_selector("#total")
+            page.wait_for_selector("#status:empty", state="attached")
+            yield page
+        finally:
+            server.terminate()
+
+
+def measure(page, scan_s):
+    def show(name, times):
+        taken = statistics.median(times)
+        print(f"{name:34}{taken:6.0f} ms {taken / 1000 / scan_s:6.2f} times a repeat scan")
+
+    def visits(selector, *addresses):
+        return [page.evaluate(VISIT, [address, selector]) for address in addresses]
+
+    def reloaded():
+        page.reload()
+        page.wait_for_selector("#list")
+        return page.evaluate(FETCHED)
+
+    show("list", visits("#list", *(f"#/sessions?sort={order}" for order in ("score", "cost", "oldest", "best", ""))))
+    show("fetching it after a reload", [reloaded() for _ in range(5)])
+    show("overview", visits("#verdict", *(f"#/?days={days}" for days in range(90, 95))))
+    visits(".hit", "#/search?q=ledger")
+    page.wait_for_selector("#indexing:empty", state="attached")
+    for name, words in SEARCHES.items():
+        show(name, visits(".hit", *(f"#/search?q={word}" for word in words.split())))
+    times, gaps = [], []
+    for number in range(LONG_SESSIONS):
+        visits("#list", f"#/sessions?project=long-{number}")
+        times += visits(".row", page.get_attribute("#list a", "href"))
+        gaps += page.evaluate(SCROLL)
+    show("open 5,000 messages", times)
+    show("a frame while scrolling it", gaps)
+    show("the 95th percentile of those", statistics.quantiles(gaps, n=20)[-1:])
+
+
+def seconds(*arguments):
+    start = time.perf_counter()
+    subprocess.run([*PULSE, *arguments], check=True, stdout=subprocess.DEVNULL)
+    return time.perf_counter() - start
+
+
+def take_screenshots(folder):
+    with opened("demo", "--ui") as page:
+        page.screenshot(path=folder / "app.png")
+        page.evaluate(VISIT, ["#/sessions?signal=unverified_claim", "#list"])
+        page.click("#list a")
+        page.locator(".call:has(.changes) summary").first.click()
+        page.mouse.move(0, 0)
+        page.evaluate("scrollTo(0, 0)")
+        page.wait_for_timeout(500)
+        page.screenshot(path=folder / "reader.png")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--sessions", type=int, default=10_000)
+    parser.add_argument("--screenshots", type=Path)
+    options = parser.parse_args()
+    if options.screenshots:
+        take_screenshots(options.screenshots)
+        return
+    with tempfile.TemporaryDirectory() as home:
+        os.environ["PULSE_HOME"] = home
+        history, report = write_history(Path(home, "history"), options.sessions), Path(home, "report.html")
+        for number in range(LONG_SESSIONS):
+            write_long_session(history, f"long-{number}")
+        seconds("scan", history)
+        scan_s, report_s = seconds("scan", history), seconds("report", history, "-o", report)
+        print(f"repeat scan {scan_s:.2f} s; report {report_s / scan_s:.1f} times, {report.stat().st_size / 1e6:.1f} MB")
+        with opened("ui", history) as page:
+            measure(page, scan_s)
+
+
+if __name__ == "__main__":
+    main()
