@@ -17,6 +17,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import psutil
 from playwright.sync_api import sync_playwright
 from pulse_sessions_explore.demo import scenes
 from pulse_sessions_explore.demo.history import write_history
@@ -47,7 +48,11 @@ SCROLL = """async () => {
   }
   return gaps;
 }"""
-FETCHED = "performance.getEntriesByType('resource').find((each) => each.name.endsWith('sessions')).duration"
+FETCH = """async () => {
+  const [start, headers] = [performance.now(), { authorization: `Bearer ${localStorage.token}` }];
+  await (await fetch("/api/sessions", { method: "POST", headers, body: '{"after": -1}' })).json();
+  return performance.now() - start;
+}"""
 
 
 def write_long_session(folder, name):
@@ -65,7 +70,7 @@ def write_long_session(folder, name):
 
 @contextlib.contextmanager
 def opened(*arguments):
-    """A page on the app, once its first scan has ended."""
+    """A page on the app, once its first scan has ended, and the server."""
     command = [*PULSE, *arguments, "--port", "0", "--no-open"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server, sync_playwright() as playwright:
         try:
@@ -75,39 +80,46 @@ def opened(*arguments):
             page.goto(server.stdout.readline().strip())
             page.wait_for_selector("#total")
             page.wait_for_selector("#status:empty", state="attached")
-            yield page
+            yield page, server
         finally:
             server.terminate()
 
 
-def measure(page, scan_s):
-    def show(name, times):
-        taken = statistics.median(times)
-        print(f"{name:34}{taken:6.0f} ms {taken / 1000 / scan_s:6.2f} times a repeat scan")
+def measure(page, server, scan_s):
+    devtools = page.context.new_cdp_session(page)
+    devtools.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+    def processor_ms():
+        """Of the page's main thread and of the server. Other work on the machine disturbs this far less."""
+        metrics = {each["name"]: each["value"] for each in devtools.send("Performance.getMetrics")["metrics"]}
+        return 1000 * (metrics["ThreadTime"] + sum(psutil.Process(server.pid).cpu_times()[:2]))
+
+    def show(name, runs):
+        taken, used = map(statistics.median, zip(*runs, strict=True))
+        print(f"{name:32}{taken:6.0f} ms, {taken / 1000 / scan_s:5.2f} times a repeat scan; processor {used:4.0f} ms")
+
+    def run(script, *arguments):
+        before = processor_ms()
+        return page.evaluate(script, *arguments), processor_ms() - before
 
     def visits(selector, *addresses):
-        return [page.evaluate(VISIT, [address, selector]) for address in addresses]
+        return [run(VISIT, [address, selector]) for address in addresses]
 
-    def reloaded():
-        page.reload()
-        page.wait_for_selector("#list")
-        return page.evaluate(FETCHED)
-
+    show("fetch all sessions", [run(FETCH) for _ in range(5)])
     show("list", visits("#list", *(f"#/sessions?sort={order}" for order in ("score", "cost", "oldest", "best", ""))))
-    show("fetching it after a reload", [reloaded() for _ in range(5)])
     show("overview", visits("#verdict", *(f"#/?days={days}" for days in range(90, 95))))
     visits(".hit", "#/search?q=ledger")
     page.wait_for_selector("#indexing:empty", state="attached")
     for name, words in SEARCHES.items():
         show(name, visits(".hit", *(f"#/search?q={word}" for word in words.split())))
-    times, gaps = [], []
+    openings, gaps = [], []
     for number in range(LONG_SESSIONS):
         visits("#list", f"#/sessions?project=long-{number}")
-        times += visits(".row", page.get_attribute("#list a", "href"))
+        openings += visits(".row", page.get_attribute("#list a", "href"))
         gaps += page.evaluate(SCROLL)
-    show("open 5,000 messages", times)
-    show("a frame while scrolling it", gaps)
-    show("the 95th percentile of those", statistics.quantiles(gaps, n=20)[-1:])
+    show("open 5,000 messages", openings)
+    slowest = statistics.quantiles(gaps, n=20)[-1]
+    print(f"scrolling it: a frame takes {statistics.median(gaps):.0f} ms, and 95% take at most {slowest:.0f} ms")
 
 
 def seconds(*arguments):
@@ -117,7 +129,7 @@ def seconds(*arguments):
 
 
 def take_screenshots(folder):
-    with opened("demo", "--ui") as page:
+    with opened("demo", "--ui") as (page, _):
         page.screenshot(path=folder / "app.png")
         page.evaluate(VISIT, ["#/sessions?signal=unverified_claim", "#list"])
         page.click("#list a")
@@ -144,8 +156,8 @@ def main():
         seconds("scan", history)
         scan_s, report_s = seconds("scan", history), seconds("report", history, "-o", report)
         print(f"repeat scan {scan_s:.2f} s; report {report_s / scan_s:.1f} times, {report.stat().st_size / 1e6:.1f} MB")
-        with opened("ui", history) as page:
-            measure(page, scan_s)
+        with opened("ui", history) as (page, server):
+            measure(page, server, scan_s)
 
 
 if __name__ == "__main__":

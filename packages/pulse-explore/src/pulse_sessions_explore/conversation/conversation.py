@@ -11,7 +11,7 @@ from pulse_sessions.text import Redactor, quote, redact_session
 from pulse_sessions_explore.conversation.listing import key_of
 from pulse_sessions_explore.conversation.proof import proof_runs, proof_spans
 from pulse_sessions_explore.conversation.resume import resume_command
-from pulse_sessions_explore.conversation.rows import Row, redacted, row_json, rows_of
+from pulse_sessions_explore.conversation.rows import Row, redacted, row_json, rows_of, without_long_output
 
 LONGEST_TEXT = 200_000
 """Of a longer message, the reader shows the start, the end and the proof."""
@@ -55,9 +55,15 @@ class Conversation:
         """All but the rows' content."""
         return self._outline(range(len(self._rows)), "".join(map(_mark, self._rows)), self._starts)
 
-    def rows(self, start: int, end: int) -> list[dict[str, Any]]:
-        """The content of the rows from `start` up to `end`."""
-        return [self._row(number, LONGEST_TEXT) for number in range(len(self._rows))[start:end]]
+    def rows(self, start: int, end: int, *, brief: bool = False) -> list[dict[str, Any]]:
+        """The content of the rows from `start` up to `end`.
+
+        With `brief`, a long output that no signal cites is left out, and its row says `outputLater`. Such outputs are
+        most of a session's text, and few are ever unfolded.
+        """
+        cited = {number for rows in self._cited for number in rows}
+        numbers = range(len(self._rows))[start:end]
+        return [self._row(number, LONGEST_TEXT, brief=brief and number not in cited) for number in numbers]
 
     def excerpt(self) -> dict[str, Any]:
         """An outline with the `rows` around the evidence, and a `gap` row for each stretch between them."""
@@ -96,13 +102,14 @@ class Conversation:
             "resume": resume_command(self._analysis),
         }
 
-    def _row(self, number: int, limit: int) -> dict[str, Any]:
+    def _row(self, number: int, limit: int, *, brief: bool = False) -> dict[str, Any]:
         runs = [run for runs, cited in zip(self._runs, self._cited, strict=True) if number in cited for run in runs]
-        row = self._rows[number]
+        shorter = without_long_output(self._rows[number]) if brief else None
+        row = shorter or self._rows[number]
         if self._redactor:
             with self._lock:
                 row = redacted(row, self._redactor, self._engine)
-        return row_json(row, limit, runs, self._session.project)
+        return row_json(row, limit, runs, self._session.project) | ({"outputLater": True} if shorter else {})
 
     def _row_at(self, position: int) -> int:
         """An empty message has no row, so the one before it stands in."""

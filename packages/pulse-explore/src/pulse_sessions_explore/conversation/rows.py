@@ -18,6 +18,7 @@ from pulse_sessions_explore.conversation.proof import shortened
 _PROSE_ARGUMENTS = ("plan", "prompt", "message")
 _SUMMARY_ARGUMENTS = ("pattern", "query", "url", "description", "subject", "skill")
 _MOST_FILES = 40
+_SHORT_OUTPUT = 400
 
 
 @attrs.frozen(eq=False)
@@ -77,6 +78,15 @@ def rows_of(view: View) -> list[Row]:
                 rows.append(Row(position, each))
         rows += [Row(position, message, action) for action in calls.get(position, ())]
     return rows
+
+
+def without_long_output(row: Row) -> Row | None:
+    """A call that went well, without its output. None for any other row, or if the output is short."""
+    action = row.action
+    if not action or not action.step.result or not action.succeeded or len(action.output) <= _SHORT_OUTPUT:
+        return None
+    step = attrs.evolve(action.step, result=attrs.evolve(action.step.result, text=""))
+    return attrs.evolve(row, action=attrs.evolve(action, step=step, output=""))
 
 
 def redacted(row: Row, redactor: Redactor, engine: Engine) -> Row:

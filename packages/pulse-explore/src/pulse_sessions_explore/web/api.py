@@ -99,9 +99,8 @@ def _outline(context: Context, question: Question) -> Answer:
 
 def _rows(context: Context, question: Question) -> Answer:
     conversation = context.conversation(context.session(question))
-    return {
-        "rows": conversation.rows(field(question, "start", int), field(question, "end", int)) if conversation else []
-    }
+    start, end, brief = field(question, "start", int), field(question, "end", int), bool(question.get("brief"))
+    return {"rows": conversation.rows(start, end, brief=brief) if conversation else []}
 
 
 def _search(context: Context, question: Question) -> Answer:

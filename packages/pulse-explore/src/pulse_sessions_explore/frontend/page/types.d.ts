@@ -103,6 +103,7 @@ interface Row {
   command?: string;
   input?: string;
   output?: string;
+  outputLater?: boolean;
   error?: string;
   exit?: number;
   diffs?: [string, string][];
@@ -137,7 +138,8 @@ interface Source {
   /** Calls back at once, and then whenever there is news. The listing is null when only the status has changed. */
   watch(callback: (listing: Listing | null, status: Status) => void): void;
   outline(key: string): Promise<Outline>;
-  rows(key: string, start: number, end: number): Promise<Row[]>;
+  /** With `brief`, long outputs may be left for later. */
+  rows(key: string, start: number, end: number, brief: boolean): Promise<Row[]>;
   search(query: string, keys: string[] | null, limit: number): Promise<{ hits: Hit[]; indexing: [number, number] | null }>;
   /** Asks one of the server's `QUESTIONS`. A report has no server, and so no `ask`. */
   ask?: (name: string, question: object) => Promise<any>;

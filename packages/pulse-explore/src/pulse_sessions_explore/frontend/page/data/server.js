@@ -25,7 +25,7 @@ export function serverSource() {
     ask,
     watch: (callback) => poll(ask, callback),
     outline: (key) => ask("outline", { key }),
-    rows: async (key, start, end) => (await ask("rows", { key, start, end })).rows,
+    rows: async (key, start, end, brief) => (await ask("rows", { key, start, end, brief })).rows,
     search: (query, keys, limit) => ask("search", { query, keys, limit }),
   };
 }

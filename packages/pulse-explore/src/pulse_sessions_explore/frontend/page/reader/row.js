@@ -1,6 +1,6 @@
 // One row of a conversation: a prompt, a reply, or a call folded to one line.
 
-import { html } from "../lib/dom.js";
+import { html, reasonOf } from "../lib/dom.js";
 import { clock, counted, moment, spaced } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { marked } from "../lib/marking.js";
@@ -15,10 +15,16 @@ const OUTCOMES = { failed: "Failed", refused: "Refused", blocked: "Blocked", pen
 const EVENTS = { interrupt: "Interrupted", provider_error: "Provider error", compaction: "Context compacted" };
 
 /**
- * @param {Row} row
- * @param {{ patterns: RegExp[], isOpen: boolean, link: string }} options What to highlight, whether it starts unfolded, and its address.
+ * @typedef {object} Options
+ * @property {RegExp[]} patterns What to highlight.
+ * @property {boolean} isOpen It starts unfolded.
+ * @property {string} link Its address.
+ * @property {() => Promise<string>} fetchOutput Gets an output that was left for later.
  */
-export function rowContent(row, { patterns, isOpen, link }) {
+
+/** @param {Row} row @param {Options} options */
+export function rowContent(row, options) {
+  const { patterns, link } = options;
   if (row.kind === "gap") {
     const [first, last] = row.positions;
     return html("p.gap", {}, `${first === last ? `Message ${first} is` : `Messages ${first} to ${last} are`} not in this report`);
@@ -27,7 +33,7 @@ export function rowContent(row, { patterns, isOpen, link }) {
   return [
     row.kind === "prompt" ? prompt(row.name || "You", row.body ?? [], patterns, stamp)
       : row.kind === "reply" ? html("div.reply", {}, row.name && html("b.speaker", {}, row.name), prose(row.body ?? [], patterns))
-      : call(row, patterns, isOpen, stamp),
+      : call(row, options, stamp),
     row.agreedTo && html("details.agreed", {}, html("summary", {}, icon("ok"), html("b", {}, "You agreed to"), html("span.title", {}, prose(row.agreedTo, []).textContent?.slice(0, 200))), prose(row.agreedTo, patterns)),
     row.userWords && prompt(row.outcome === "refused" ? "You, refusing the call" : "You answered", row.userWords, patterns, null),
   ];
@@ -43,8 +49,8 @@ function prompt(speaker, body, patterns, stamp) {
   return html("div.prompt", {}, html("div.spread", {}, html("b.speaker", {}, speaker), stamp), text, isLong && button);
 }
 
-/** Its inside is built when it is first unfolded, as most never are. @param {Row} row @param {RegExp[]} patterns @param {boolean} isOpen @param {Child} stamp */
-function call(row, patterns, isOpen, stamp) {
+/** Its inside is built when it is first unfolded, as most never are. @param {Row} row @param {Options} options @param {Child} stamp */
+function call(row, { patterns, isOpen, fetchOutput }, stamp) {
   const { kind, outcome = "ok", name = "" } = row;
   const label = kind === "note" ? (EVENTS[name] ?? "Harness") : name.replace(/^mcp__.*__/, "") || spaced(kind);
   const summary = html("summary", {},
@@ -56,11 +62,13 @@ function call(row, patterns, isOpen, stamp) {
   const details = /** @type {HTMLDetailsElement} */ (html(`details.call.${outcome}`, { open: isOpen, class: kind === "note" && (name in EVENTS ? "event" : "note") }, summary));
   function fill() {
     if (!details.open || details.children.length > 1) return;
+    const missing = html("p.hint", {}, row.outputLater ? "Loading the output" : "No output");
+    if (row.outputLater) fetchOutput().then((text) => missing.replaceWith(outputBlock(text, patterns)), (error) => (missing.textContent = reasonOf(error)));
     details.append(html("div.inside", {},
       row.command && codeBlock(row.command, patterns), row.body && prose(row.body, patterns), row.input && outputBlock(row.input, patterns),
       row.diffs?.map(([path, text]) => diffBlock(path, text, patterns)),
       row.moreFiles && html("p.hint", {}, `and ${counted(row.moreFiles, "more file")}`),
-      row.output ? outputBlock(row.output, patterns) : kind === "call" && !row.diffs && html("p.hint", {}, "No output"), stamp));
+      row.output ? outputBlock(row.output, patterns) : (row.outputLater || (kind === "call" && !row.diffs)) && missing, stamp));
   }
   details.addEventListener("toggle", fill);
   fill();

@@ -19,7 +19,7 @@ const TONES = ["critical", "warning", "info"];
 /** @param {App} app @param {Session} session @param {Outline} outline */
 export function thread(app, session, outline) {
   const element = html("div.thread");
-  /** @type {{ element: HTMLElement, loading?: Promise<void> }[]} */
+  /** @type {{ element: HTMLElement, loading?: Promise<void>, whole?: Promise<Row[]> }[]} */
   const pages = [];
   /** What each drawn row was made from, so that an update replaces only what changed. @type {Map<number, { row: Row, made: string, element: HTMLElement }>} */
   const drawn = new Map();
@@ -44,7 +44,7 @@ export function thread(app, session, outline) {
     const tone = TONES.find((each) => citing.some((signal) => toneOf(signal) === each));
     const shown = html(`div.row.is-${row.kind}`, { tabindex: -1, "data-position": row.positions[0], class: tone && `cited-${tone}` },
       outline.turn === number && html("p.turn", {}, icon("flag"), "Turning point"),
-      rowContent(row, { patterns, isOpen, link: sessionAddress(session, placeOf(outline, number)) }),
+      rowContent(row, { patterns, isOpen, link: sessionAddress(session, placeOf(outline, number)), fetchOutput: () => fetchOutput(number) }),
       own.map((signal) => signalCard(app, session, outline, signal)),
       children.map((key) => subAgent(app, key)));
     shown.classList.toggle("kept", Boolean(tone || children.length || row.userWords || row.agreedTo));
@@ -56,7 +56,7 @@ export function thread(app, session, outline) {
   /** @param {number} at */
   function load(at) {
     const page = pages[at];
-    return page && (page.loading ??= app.source.rows(session.key, at * PAGE, (at + 1) * PAGE).then((rows) => {
+    return page && (page.loading ??= app.source.rows(session.key, at * PAGE, (at + 1) * PAGE, true).then((rows) => {
       page.element.querySelector(":scope > .problem")?.remove();
       page.element.append(...rows.map((row, offset) => draw(at * PAGE + offset, row)).filter((row) => !row.parentNode));
       page.element.style.minHeight = "";
@@ -64,6 +64,17 @@ export function thread(app, session, outline) {
       page.loading = undefined;
       if (!page.element.children.length) put(page.element, html("p.problem", {}, reasonOf(error)));
     }));
+  }
+
+  /** A whole page's outputs are fetched together, so that unfolding every call takes few requests. @param {number} number */
+  async function fetchOutput(number) {
+    const at = Math.floor(number / PAGE);
+    try {
+      return (await (pages[at].whole ??= app.source.rows(session.key, at * PAGE, (at + 1) * PAGE, false)))[number % PAGE]?.output ?? "";
+    } catch (error) {
+      pages[at].whole = undefined;
+      throw error;
+    }
   }
 
   function addPages() {
@@ -94,6 +105,7 @@ export function thread(app, session, outline) {
       const near = [0, -1, 1].map((step) => Math.floor(number / PAGE) + step).filter((at) => pages[at]);
       await Promise.all(near.map(load));
       for (const at of near) pages[at].element.classList.add("laid-out");
+      if (drawn.get(number)?.element.querySelector(".call[open]") && drawn.get(number)?.row.outputLater) await fetchOutput(number).catch(String);
       return drawn.get(number)?.element;
     },
     /** The first row that is not above a line of the screen. @param {number} top */
@@ -122,7 +134,7 @@ export function thread(app, session, outline) {
       // The latest calls may have got their results since.
       const open = [...drawn].filter(([number, { row }]) => row.outcome === "pending" || number === before.length - 1);
       const stale = [...grouped(open, ([number]) => [Math.floor(number / PAGE)]).keys()];
-      for (const at of stale) pages[at].loading = undefined;
+      for (const at of stale) pages[at].loading = pages[at].whole = undefined;
       await Promise.all(stale.map(load));
       for (const [number, { row }] of drawn) draw(number, row);
       return true;
