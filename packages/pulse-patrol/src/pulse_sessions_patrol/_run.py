@@ -67,7 +67,7 @@ def run(patrol: Patrol, connect: Connect | None, without_model: str = "no model 
             if model and sweep:
                 transcript = sweep.conversation.save(store.folder / "transcripts", run_id)
                 investigate_due(patrol, model, snapshot, detection, run_id)
-        except PulseError as error:  # A full disk must not silence the report that says so.
+        except PulseError as error:  # If the disk is full, the report must still be printed.
             errors["transcript"] = str(error)
         errors |= _notify(patrol, has_checked=bool(snapshot.resources))
         findings = store.findings()

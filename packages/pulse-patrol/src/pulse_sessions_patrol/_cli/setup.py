@@ -32,11 +32,13 @@ smartctl_option = click.option(
 
 
 def model_options(command: Function) -> Function:
+    """Adds `--model` and `--base-url` to a command."""
     command = click.option("--base-url", metavar="URL", help="Its OpenAI-compatible endpoint.")(command)
     return click.option("--model", metavar="NAME", help="The model to use.")(command)
 
 
 def seconds(context: click.Context, parameter: click.Parameter, text: str | None) -> float | None:
+    """Reads an option such as `30m` as seconds."""
     if text is None:
         return None
     match = re.fullmatch(r"(\d{1,5}(?:\.\d{1,3})?) ?([smhdw])", text.strip().lower())
@@ -47,6 +49,7 @@ def seconds(context: click.Context, parameter: click.Parameter, text: str | None
 
 @contextlib.contextmanager
 def open_patrol(settings: Settings, smartctl_json: Path | None = None, only: Sequence[str] = ()) -> Iterator[Patrol]:
+    """A patrol over every source, or over those in `only`."""
     registry = app().registry
     sources = registry.collect("pulse_patrol_sources", PatrolSource)
     if unknown := sorted(set(only) - sources.keys()):
@@ -64,7 +67,7 @@ def open_patrol(settings: Settings, smartctl_json: Path | None = None, only: Seq
 
 
 def _broken_plugins(failures: Mapping[str, str]) -> list[Resource]:
-    """A plugin that does not load may have held a source, whose silence would pass for an all-clear."""
+    """Reports each plugin that does not load, since it may hold a source whose faults would go unseen."""
     if not failures:
         raise CannotLook("all of them load")
     return [

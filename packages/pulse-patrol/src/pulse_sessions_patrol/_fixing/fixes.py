@@ -20,6 +20,7 @@ BY_OPERATOR = "the operator"
 
 
 def propose(patrol: Patrol, finding: Finding, action: Action, cause: str) -> Fix | None:
+    """Queues an action for a finding, unless the finding was closed or set aside meanwhile."""
     store, now = patrol.store, patrol.clock()
     with store.atomic():
         if (state := store.get(finding.id).state) != "open":
@@ -30,6 +31,7 @@ def propose(patrol: Patrol, finding: Finding, action: Action, cause: str) -> Fix
 
 
 def queued_fix(store: Store, finding: Finding) -> Fix:
+    """The fix that waits for approval. Raises `PulseError` if there is none."""
     if queued := store.fixes(finding.id, "queued"):
         return queued[0]
     latest = "".join(f"; its last one, {fix.action}, is {fix.state}" for fix in store.fixes(finding.id)[-1:])
@@ -37,6 +39,7 @@ def queued_fix(store: Store, finding: Finding) -> Fix:
 
 
 def approve(patrol: Patrol, finding: Finding) -> Fix:
+    """Runs the waiting fix, if its declaration is unchanged and the fault is still there."""
     with patrol.store.exclusive():
         finding = patrol.store.get(finding.id)
         fix = queued_fix(patrol.store, finding)
@@ -56,6 +59,7 @@ def approve(patrol: Patrol, finding: Finding) -> Fix:
 
 
 def reject(store: Store, finding: Finding, now: float, note: str) -> Finding:
+    """Refuses the waiting fix."""
     with store.atomic():
         fix = queued_fix(store, finding)
         store.move_fix(fix, "rejected")
@@ -112,7 +116,7 @@ def _run(patrol: Patrol, fix: Fix, finding: Finding) -> None:
 
 
 def settle_earlier_fixes(patrol: Patrol, detection: Detection) -> None:
-    """Call it with the store's lock held: a fix that is still marked as running then has lost its process."""
+    """Marks fixes as interrupted or failed. Call it with the store's lock held, so that none can really be running."""
     store, now = patrol.store, patrol.clock()
     with store.atomic():
         for fix in store.fixes(None, "running", "unconfirmed"):

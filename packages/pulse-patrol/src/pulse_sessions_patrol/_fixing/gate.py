@@ -37,4 +37,5 @@ def refusal(finding: Finding, autonomy: Autonomy, now: float) -> str | None:
 
 
 def needs_approval(severity: str, autonomy: Autonomy) -> bool:
+    """Whether a fix for a finding of this severity must wait for the operator."""
     return not (autonomy == "full" or (autonomy == "assisted" and severity == "warning"))

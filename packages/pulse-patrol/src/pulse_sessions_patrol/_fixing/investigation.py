@@ -34,7 +34,7 @@ class _Conclusion:
 
 
 def recover_stuck(patrol: Patrol) -> None:
-    """Call it with the store's lock held: an investigation that is still marked as running then has no process."""
+    """Marks the investigations that a killed run left as timed out. Call it with the store's lock held."""
     for finding in patrol.store.findings():
         if finding.outcome == "investigating":
             detail = "it was left running"

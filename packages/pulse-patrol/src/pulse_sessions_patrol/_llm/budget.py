@@ -1,4 +1,4 @@
-"""A model behind a token allowance and a breaker."""
+"""A model with a token allowance, which is no longer called once it has failed twice."""
 
 import json
 from collections.abc import Callable, Mapping, Sequence
@@ -15,7 +15,10 @@ FAILURES_BEFORE_GIVING_UP = 2
 
 
 class Chat(Protocol):
-    def chat(self, messages: Sequence[Mapping[str, Any]], *, tools: Sequence[Tool], max_tokens: int) -> Reply: ...
+    """The part of the judge's client that the patrol uses."""
+
+    def chat(self, messages: Sequence[Mapping[str, Any]], *, tools: Sequence[Tool], max_tokens: int) -> Reply:
+        """One completion."""
 
 
 class Stopped(Exception):
@@ -28,6 +31,8 @@ class Stopped(Exception):
 
 @attrs.define
 class Model:
+    """Counts requests and tokens, and gives up after repeated failures."""
+
     name: str
     _client: Chat
     _allowance: int
@@ -40,13 +45,16 @@ class Model:
 
     @property
     def tokens_left(self) -> int:
+        """What remains of this run's allowance."""
         return self._allowance - self.input_tokens - self.output_tokens
 
     @property
     def is_usable(self) -> bool:
+        """False once it has failed too often in this run."""
         return self._failures < FAILURES_BEFORE_GIVING_UP
 
     def ask(self, messages: Sequence[Mapping[str, Any]], tools: Sequence[Tool]) -> Reply:
+        """One request. Raises `Stopped` if it fails or the budget does not cover it."""
         if not self.is_usable:
             raise Stopped("error", self.problems[-1])
         estimate = len(json.dumps([messages, [attrs.asdict(tool) for tool in tools]], ensure_ascii=False)) // 3
@@ -54,7 +62,7 @@ class Model:
             raise self._stop("budget", "the token budget ran out")
         try:
             reply = self._client.chat(messages, tools=tools, max_tokens=room)
-        except Exception as error:  # Whatever goes wrong here, the rules must still get their turn.
+        except Exception as error:  # No failure of the model may stop the rules from running.
             self._failures += 1
             raise self._stop("timeout" if "no answer within" in str(error) else "error", str(error)) from None
         self.requests += 1

@@ -12,15 +12,18 @@ PAGE_LINES = 20
 
 
 def page(lines: list[str], more: str) -> str:
+    """The first lines, and the hint `more` if some were left out."""
     left_out = [f"... and {len(lines) - PAGE_LINES} more; {more}"] if len(lines) > PAGE_LINES else []
     return "\n".join([*lines[:PAGE_LINES], *left_out]) or "None."
 
 
 def finding_line(finding: Finding) -> str:
+    """A finding as one line of JSON."""
     return as_line({"resource_id": finding.resource_id, "signal": finding.signal, "last_evidence": finding.evidence})
 
 
 def resource_named(snapshot: Snapshot, arguments: Arguments) -> Resource:
+    """The resource that a tool call names. Raises `Refused` if there is none."""
     wanted = arguments.get("resource_id")
     if not isinstance(wanted, str) or wanted not in snapshot.resources:
         raise Refused("there is no resource with that id; copy the id exactly")
@@ -28,6 +31,7 @@ def resource_named(snapshot: Snapshot, arguments: Arguments) -> Resource:
 
 
 def evidence_tools(snapshot: Snapshot, findings: Iterable[Finding]) -> list[Handler]:
+    """The tools for looking up resources and open findings."""
     finding_lines = list(map(finding_line, findings))
 
     def query(arguments: Arguments) -> str:

@@ -28,6 +28,8 @@ class Refused(Exception):
 
 @attrs.frozen
 class Handler:
+    """A tool, and the function that answers its calls."""
+
     tool: Tool
     run: Callable[[Arguments], str]
 
@@ -62,6 +64,7 @@ class Conversation:
     def run(
         self, prompt: str, handlers: Sequence[Handler], turns: int, is_done: Callable[[], bool] = lambda: False
     ) -> Ending:
+        """One pass of at most `turns` turns. Returns why it ended."""
         if not self.model.is_usable:
             return "error"
         context: list[dict[str, Any]] = [

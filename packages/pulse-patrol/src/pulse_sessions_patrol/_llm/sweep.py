@@ -34,7 +34,7 @@ def turn_budget(resources: int, flagged: int) -> int:
 
 @attrs.define
 class Sweep:
-    """Holds what the model files. Nothing is stored until the run is over, and nothing that the data contradicts."""
+    """Collects what the model files, and refuses what the data contradicts. It is stored at the end of the run."""
 
     conversation: Conversation
     _snapshot: Snapshot
@@ -54,7 +54,7 @@ class Sweep:
         self.endings["main"] = self.conversation.run(self._first_prompt(flagged, limits), tools, turns)
 
     def evaluation_pass(self) -> None:
-        """Puts the signals that have no finding to the model, and takes reports on those alone."""
+        """Shows the model the signals that it has not filed, and accepts reports on those alone."""
         accounted = {*self.reports, *self._open, *self._held}
         unmatched = [signal for key, signal in self._detection.signals.items() if key not in accounted][:PAGE_LINES]
         if not unmatched:

@@ -32,12 +32,15 @@ _FAULTS: Mapping[str, tuple[str, Callable[[random.Random, float], dict[str, Any]
 
 @attrs.frozen
 class Scenario:
+    """A fleet, and the faults that a model should find in it."""
+
     name: str
     resources: list[Resource]
     faults: frozenset[Key]
 
 
 def scenarios(seed: int, now: float) -> list[Scenario]:
+    """One round: each fault alone, five among 100 resources, and three fleets with no fault."""
     dice = random.Random(seed)
     five = dice.sample(sorted(_FAULTS), 5)
     near = [

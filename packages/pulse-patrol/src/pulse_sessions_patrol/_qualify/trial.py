@@ -1,4 +1,4 @@
-"""Runs the scenarios against a model, and tells what it found without the safety net."""
+"""Runs the scenarios against a model, and counts what it found without help from the rules."""
 
 import math
 import tempfile
@@ -22,6 +22,8 @@ _Z_95 = 1.959964
 
 @attrs.frozen(kw_only=True)
 class Trial:
+    """How a model did in one scenario."""
+
     scenario: str
     faults: int
     unaided: int
@@ -39,10 +41,12 @@ class Trial:
 
     @property
     def passed(self) -> bool:
+        """Whether it found every fault unaided, made nothing up and stopped by itself."""
         return self.finished and self.unaided == self.faults and not (self.false_claims or self.unknown_tool_calls)
 
 
 def trials(connect: Connect, rounds: int) -> Iterator[Trial]:
+    """Runs each scenario of each round. Raises `PulseError` if the model does not answer at all."""
     has_answered = False
     for seed in range(rounds):
         for scenario in scenarios(seed, time.time()):
@@ -76,6 +80,7 @@ def _try(scenario: Scenario, connect: Connect) -> Trial:
 
 
 def wilson_lower_bound(passed: int, total: int) -> float:
+    """The low end of the 95% confidence interval for the pass rate."""
     share, spread = passed / total, _Z_95**2 / total
     margin = _Z_95 * math.sqrt(share * (1 - share) / total + spread / (4 * total))
     return max(0.0, (share + spread / 2 - margin) / (1 + spread))

@@ -18,6 +18,7 @@ files_option = click.option(
 
 
 def fingerprint_folder() -> Path:
+    """Where `init` writes fingerprints, and the other commands look for them."""
     return config_folder() / "wake"
 
 

@@ -18,12 +18,14 @@ WRONG_LABELS = 0.05
 DRIFT = 0.0003
 """The share of its prior variance that each weight regains with each label, so that habits may change."""
 MAX_NOVELTY = 10.0
-"""The most variance that unknown features add, or any long name would look like an even bet."""
+"""A cap on the variance from unknown features. Without it, any long name would score near 0.5."""
 _NODES = np.linspace(-5, 5, 81)
 _DENSITY = np.exp(-(_NODES**2) / 2) / np.exp(-(_NODES**2) / 2).sum()
 
 
 class Belief:
+    """The means and covariance of up to `capacity` named weights."""
+
     def __init__(self, capacity: int) -> None:
         self._slots: dict[str, int] = {}  # Least recently taught first.
         self._mean = np.zeros(capacity)
@@ -31,6 +33,7 @@ class Belief:
         self._covariance = np.zeros((capacity, capacity))
 
     def chance(self, features: Mapping[str, Prior]) -> float:
+        """The probability that a window with these features is useful."""
         known, mean, variance = [], 0.0, 0.0
         for name, prior in features.items():
             if (slot := self._slots.get(name)) is None:
@@ -43,7 +46,7 @@ class Belief:
         return sigmoid(mean / math.sqrt(1 + math.pi * variance / 8))
 
     def learn(self, features: Mapping[str, Prior], useful: bool) -> float:
-        """Returns how likely the label was thought to be."""
+        """Updates the weights with one label. Returns the probability that they gave that label beforehand."""
         slots = [self._slot(name, prior) for name, prior in features.items()]
         size = len(self._slots)
         covariance, prior_variance = self._covariance[:size, :size], self._prior_variance[:size]
@@ -64,19 +67,20 @@ class Belief:
         return likelihood
 
     def means(self) -> dict[str, float]:
+        """The best estimate of each weight."""
         return {name: float(self._mean[slot]) for name, slot in self._slots.items()}
 
     def _slot(self, name: str, prior: Prior) -> int:
         slot = self._slots.pop(name, None)
         if slot is None:
-            slot = len(self._slots) if len(self._slots) < len(self._mean) else self._slots.pop(self._least_missed())
+            slot = len(self._slots) if len(self._slots) < len(self._mean) else self._slots.pop(self._least_useful())
             self._covariance[slot, :] = self._covariance[:, slot] = 0
             self._mean[slot], self._prior_variance[slot] = prior
             self._covariance[slot, slot] = prior[1]
         self._slots[name] = slot
         return slot
 
-    def _least_missed(self) -> str:
+    def _least_useful(self) -> str:
         """The weakest weight among the half taught longest ago, so that a rare but telling word is kept."""
         names = list(self._slots)[: len(self._mean) // 2]
         return names[int(np.abs(self._mean[[self._slots[name] for name in names]]).argmin())]

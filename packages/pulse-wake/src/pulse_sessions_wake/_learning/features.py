@@ -24,11 +24,13 @@ _UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u9fff]")
 
 
 def split_location(location: str) -> tuple[str, str]:
+    """The folder and the name, with either kind of slash."""
     folder, _, name = location.replace("\\", "/").rstrip("/").rpartition("/")
     return folder, name
 
 
 def extension_of(event: SignalEvent) -> str:
+    """In lower case and with its dot, or empty."""
     given = event.features.get("extension")
     stem, _, ending = split_location(event.location)[1].rpartition(".")
     ending = given.lstrip(".") if isinstance(given, str) and given else ending if stem else ""
@@ -36,6 +38,7 @@ def extension_of(event: SignalEvent) -> str:
 
 
 def namespace_and_key(event: SignalEvent) -> tuple[str, str]:
+    """A memory event's, taken from its location if its features lack them."""
     folder, name = split_location(event.location)
     return str(event.features.get("namespace") or folder).rstrip("/"), str(event.features.get("key") or name)
 
@@ -48,7 +51,7 @@ def kind_of(event: SignalEvent) -> str:
 
 
 def listing_of(event: SignalEvent, module: Fingerprint) -> Listing:
-    """What the fingerprint says of an event. One that singles nothing out is taken to want all that it watches."""
+    """How the fingerprint lists an event. If it lists nothing as relevant, all that it watches is."""
     if event.source == "filesystem":
         extension, name = extension_of(event), event.location.lower()
         # The longest ending decides, so that .tar.gz may differ from .gz.

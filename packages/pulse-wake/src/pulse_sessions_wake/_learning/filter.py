@@ -124,7 +124,7 @@ class Filter:
         chance = max(TRIAL_FLOORS[listing], NEAR_MISS_CHANCE * math.exp(logit(score) - logit(threshold)))
         if listing == "unlisted" and self._passed_over[kind := kind_of(event)] >= 2:
             chance = max(chance, NOVELTY_CHANCE / (1 + self._tried[kind]) ** 2)
-        if _lottery(event) < chance:
+        if _stable_random(event) < chance:
             return "trial"
         since = next((at for at in (self.limits.last_wake, self.first_seen) if at is not None), event.timestamp)
         interval = max(self.module.typical_interval_hours, 24) * 3600
@@ -137,6 +137,6 @@ def _count(counts: Counter[str], event: SignalEvent) -> None:
         del counts[next(iter(counts))]
 
 
-def _lottery(event: SignalEvent) -> float:
+def _stable_random(event: SignalEvent) -> float:
     digest = hashlib.blake2b(f"{event.timestamp!r} {event.location!a}".encode(), digest_size=4).digest()
     return int.from_bytes(digest) / 2**32

@@ -14,8 +14,8 @@ from pulse_sessions_wake._model.fingerprint import USUAL_THRESHOLD, Fingerprint
 
 WORTH_A_WAKE = 0.32
 """The chance of being useful that scores 0.65: a miss is taken to cost about two idle wakes."""
-DOUBT = 0.002
-"""The trust that is shared out again after each label, so that a view that has lost can come back."""
+TRUST_RESET = 0.002
+"""The share of trust that is spread evenly after each label, so that a regression that did badly can recover."""
 MEANS = {"relevant": 0.5, "unlisted": -3.0, "irrelevant": -8.0, "deleted": -2.0}
 _COMMON = {"relevant": 2.0, "unlisted": 2.0, "irrelevant": 2.0, "deleted": 2.0, "kind": 1.0, "place": 4.0}
 VIEWS: dict[str, tuple[int, dict[str, float]]] = {
@@ -42,11 +42,14 @@ class _View:
 
 
 class Logistic:
+    """The `logistic` scorer."""
+
     def __init__(self, module: Fingerprint) -> None:
         self._module = module
         self._views = [_View(*view) for view in VIEWS.values()]
 
     def score(self, window: Window) -> float:
+        """The regressions' weighted probability, shifted so that `WORTH_A_WAKE` scores 0.65."""
         features = describe(window, self._module)
         views = [view for view in self._views if view.trust > 0.01]
         chance = sum(view.trust * view.belief.chance(view.select(features)) for view in views)
@@ -54,12 +57,14 @@ class Logistic:
         return sigmoid(logit(chance) - logit(WORTH_A_WAKE) + logit(USUAL_THRESHOLD))
 
     def learn(self, window: Window, useful: bool) -> None:
+        """Updates each regression, and gives more weight to those that predicted the label."""
         features = describe(window, self._module)
         earned = [view.trust * view.belief.learn(view.select(features), useful) for view in self._views]
         for view, share in zip(self._views, earned, strict=True):
-            view.trust = (1 - DOUBT) * share / sum(earned) + DOUBT / len(earned)
+            view.trust = (1 - TRUST_RESET) * share / sum(earned) + TRUST_RESET / len(earned)
 
     def weights(self, window: Window | None = None) -> dict[str, float]:
+        """Each feature's weight, averaged over the regressions."""
         features = None if window is None else describe(window, self._module)
         weights: dict[str, float] = defaultdict(float)
         for view in self._views:

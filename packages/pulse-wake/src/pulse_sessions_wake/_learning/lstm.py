@@ -18,6 +18,7 @@ _PRETRAINING_STEPS = 120
 
 
 def vector(event: SignalEvent) -> np.ndarray:
+    """An event as 16 numbers from -1 to 1."""
     slots, features = np.zeros(SLOTS), event.features
     slots[:3] = event.magnitude, _DELTAS.get(event.delta_type, 0.5), _SOURCES.get(event.source, 0.0)
     if event.source == "time":
@@ -77,6 +78,8 @@ class Network:
 
 
 class Lstm:
+    """The `lstm` scorer."""
+
     def __init__(self, module: Fingerprint) -> None:
         self._network = Network()
         self._parameters = self._network.gates, self._network.head
@@ -85,9 +88,11 @@ class Lstm:
         self._pretrain(module)
 
     def score(self, window: Window) -> float:
+        """The probability that the last event is useful."""
         return sigmoid(self._network.forward(np.array([vector(event) for event in window]))[0])
 
     def learn(self, window: Window, useful: bool) -> None:
+        """One Adam step."""
         gradients = self._network.gradients(np.array([vector(event) for event in window]), float(useful))
         self._steps += 1
         rate = _RATE * math.sqrt(1 - 0.999**self._steps) / (1 - 0.9**self._steps)
@@ -97,6 +102,7 @@ class Lstm:
             parameter -= rate * first / (np.sqrt(second) + 1e-8)
 
     def weights(self, window: Window | None = None) -> dict[str, float]:
+        """Only the output bias, since the other weights mean nothing to a reader."""
         return {"output bias": float(self._network.head[-1])}
 
     def _pretrain(self, module: Fingerprint) -> None:

@@ -19,7 +19,8 @@ class Scorer(Protocol):
     def score(self, window: Window) -> float:
         """From 0 to 1, on a scale where 0.65 is just worth a wake."""
 
-    def learn(self, window: Window, useful: bool) -> None: ...
+    def learn(self, window: Window, useful: bool) -> None:
+        """Takes one label: whether a wake for this window was useful."""
 
     def weights(self, window: Window | None = None) -> Mapping[str, float]:
         """Named weights to show the user: those that bear on a window, or all of them. May be empty."""
@@ -34,9 +35,11 @@ class WakeScorer:
 
 
 def sigmoid(value: float) -> float:
+    """The probability for these log-odds."""
     return 0.5 + 0.5 * math.tanh(value / 2)
 
 
 def logit(probability: float) -> float:
+    """The log-odds of a probability, kept finite at 0 and 1."""
     probability = min(max(probability, 1e-9), 1 - 1e-9)
     return math.log(probability / (1 - probability))

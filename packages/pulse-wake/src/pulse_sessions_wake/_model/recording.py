@@ -15,12 +15,16 @@ MAX_BYTES = 512 << 20  # Some four years of ticks.
 
 @attrs.frozen
 class Recorded:
+    """One event of a recording, and its label if it has one."""
+
     event: SignalEvent
     useful: bool | None
 
 
 @attrs.frozen
 class Unusable:
+    """A line that holds no event, and why."""
+
     reason: str
 
 

@@ -16,7 +16,7 @@ _EXPANDS = re.compile(r"[*?$`{\[\\]")
 
 
 def read_transcript(pattern: str, question: str, started: float, registry: Registry) -> tuple[bool, str | None] | None:
-    """Whether it acted, and text that names all it changed if it kept to plain edits. None if no session is found."""
+    """Whether the agent acted, and text that names each file it changed, if that is known. None without a session."""
     for session in _recent_sessions(pattern, started, registry):
         asked = [
             position

@@ -15,6 +15,7 @@ class Memory:
         self._lock = threading.Lock()
 
     def event(self, location: str, namespace: str, key: str, length: int, delta: str, at: float) -> SignalEvent:
+        """The event for one write. Its magnitude is how much the value's length changed."""
         with self._lock:
             before = self._lengths.pop(location, None)
             self._lengths[location] = length

@@ -43,7 +43,7 @@ def subscribe(folder: str, receive: Callable[[FileSystemEvent], None]) -> BaseTh
 
 
 def _hold_back(emitter: Any) -> None:
-    """Makes a burst wait as the kernel's packed bytes, not as objects ten times the size."""
+    """Stops reading while the backlog is long. A burst takes a tenth of the memory in the kernel's queue."""
     try:
         group = emitter._inotify
         backlog, accept = group._move_event_grouper._queue._queue, group.on_event

@@ -25,7 +25,6 @@ class Sources:
     """Folders, endpoints, memory writes and the clock, read as one stream of changes."""
 
     def __init__(self, module: Fingerprint) -> None:
-        """Notes a write to memory, if it lies in a watched namespace."""
         self.files = Files(module)
         self._module = module
         self._folders = [Folder(root, self.files) for root in self.files.roots]
@@ -51,6 +50,7 @@ class Sources:
             folder.close()
 
     def remember(self, namespace: str, key: str, length: int) -> None:
+        """Notes a write to memory, if it lies in a watched namespace."""
         inside = f"{namespace.strip('/')}/{key}"
         if inside.startswith(tuple(f"{name.strip('/')}/".lstrip("/") for name in self._module.watch_namespaces)):
             location = f"{namespace.rstrip('/')}/{key}"
