@@ -86,6 +86,8 @@ CASES = {
         for name in ("run.log.1", "run.LOG", "run.log.2.gz", "backup-log.txt", "logs/0101.txt", "db-2.sql.sha256")
     },
     "only a status file is fresh": ({"db-1.sql": (70, BIG), "last-run.txt": (1, b"failed")}, ["stale"]),
+    "an empty marker": ({"db-1.sql": (3, BIG), "last_backup": (2, b""), "backup-1.done": (2, b"")}, []),
+    "a dump of an unknown type": (nightly("backup-{}.dat", BIG, BIG, SMALL), ["failed"]),
     "a backup of a blog": ({"blog.sql": (2, BIG), "catalog.tar": (70, BIG)}, []),
 }
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import attrs
 from pulse_sessions.cli import console
-from pulse_sessions.text import printable, quote, redact
+from pulse_sessions.text import Redactor, printable, quote, redact
 
 from pulse_sessions_patrol._cli.setup import PLUGIN_CHECK
 from pulse_sessions_patrol._config import Config
@@ -58,7 +58,7 @@ def run_to_json(result: RunResult, config: Config) -> dict[str, Any]:
 
 def fix_to_json(fix: Fix) -> dict[str, Any]:
     """A fix, with secrets taken out of its command."""
-    return attrs.asdict(fix) | {"command": [redact(word) for word in fix.command]}
+    return attrs.asdict(fix) | {"command": Redactor().value(list(fix.command))}
 
 
 def command_line(fix: Fix) -> str:

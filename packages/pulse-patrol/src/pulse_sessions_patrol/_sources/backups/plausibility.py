@@ -16,8 +16,9 @@ _SIDECAR = re.compile(r"\.(tmp|part|partial|lock|pid|err|out|notes|md5|sha\d*|sh
 _LOG = re.compile(r"(\.log|(^|[-_.])log\.txt|^log)([-_.][-_.\d]+)?(\.(txt|gz|xz|bz2|zst|old))?$")
 _ARCHIVE = re.compile(
     r"\.(tar|t[gx]z|tbz2?|gz|bz2|xz|zstd?|lz[o4]|zip|7z|rar|sql|dump|dmp|bak|bundle|img|qcow2|vma|db|sqlite3?|rdb|gpg"
-    r"|age|enc)([-_.][-_.\d]+)?$|^[^.]*(dump|backup)[^.]*(\.[-_.\d]+)?$"
+    r"|age|enc|backup|archive|pxar|vbk|ldif|unf)([-_.][-_.\d]+)?$"
 )
+_DATED_DUMP = re.compile(r"(?=.*\d)(?!.*\.(txt|json|html|status|done|ok)$).*(dump|backup)")
 _DATE_WORD = re.compile(
     r"(?<![a-z])((mon|tues?|wed(nes)?|thu(rs)?|fri|sat(ur)?|sun)(day)?|jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may"
     r"|june?|july?|aug(ust)?|sep(tember)?|oct(ober)?|nov(ember)?|dec(ember)?)(?![a-z])|\d+"
@@ -35,7 +36,7 @@ def is_bookkeeping(path: PurePath) -> bool:
 
 def is_archive(path: PurePath) -> bool:
     """Whether its name is that of an archive, an image or a dump."""
-    return bool(_ARCHIVE.search(path.name.lower()))
+    return bool(_ARCHIVE.search(name := path.name.lower()) or _DATED_DUMP.match(name))
 
 
 def series_of(path: PurePath) -> str:
