@@ -114,6 +114,21 @@ def test_with_no_clue_an_agent_cannot_keep_waking_itself(
         assert (store.counts("m")["wakes"], list(store.queue("m"))) == (runs, [])
 
 
+@pytest.mark.usefixtures("untraced")
+def test_with_no_clue_a_file_that_changes_only_in_runs_becomes_known_as_the_agents(
+    fingerprint, watch, inbox, rows, until
+):
+    def reasons():
+        return [row["reason"] for row in rows() if row["location"].endswith("log.pdf")]
+
+    watch(fingerprint(script="open('in/log.pdf', 'a').write('x')"))
+    (inbox / "a.pdf").touch()
+    until(lambda: "maybe_own_write" in reasons())
+    (inbox / "b.pdf").touch()
+    until(lambda: len(reasons()) == 3)
+    assert reasons() == ["score", "score", "own_write"]
+
+
 def test_a_write_that_had_not_settled_is_still_the_agents_after_a_restart(fingerprint, watch, inbox, decided):
     (inbox / "out").mkdir()
     keys = {"script": "open('in/out/own.pdf', 'w')", "agent": {"writes": ["in/out"]}}

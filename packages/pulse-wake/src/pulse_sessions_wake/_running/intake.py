@@ -16,9 +16,9 @@ from pulse_sessions_wake._watching.redaction import redact_event
 
 HOLD_S = 3600
 """How long a change waits for another question to join, when asking about it might keep a loop going."""
-_FOLLOW_UPS = {"unknown": 3, "other_process": 10}
 HELD = 1000
-"""The `follow_up` of such a change."""
+"""The `follow_up` that marks such a change. It is above any real count."""
+_FOLLOW_UPS = {"unknown": 3, "other_process": 10}
 
 
 class Intake:
@@ -36,7 +36,7 @@ class Intake:
         if root and (change.state or change.event.delta_type == "deleted") and not self._is_news(change, root):
             return
         author, run = self._authorship.author(change, root)
-        if author == "unknown" and run and run.follow_up == HELD:  # An hour later, and again just as the agent ran.
+        if author in _FOLLOW_UPS and run and run.follow_up == HELD:  # An hour later, and again just as the agent ran.
             author = "agent"
         key = location_key(change.event.location)
         earlier = [self._queue.at(each) for each in {key, location_key(change.renamed_from or change.event.location)}]

@@ -98,8 +98,7 @@ class ModuleThread(threading.Thread):
             store.known_files(name).begin_watching(root, now)
         self.sources.open(store.sources(name)[2])
         self._check_sources(store, store.sources(name)[2])
-        with store.atomic():
-            self.sources.catch_up(store.known_files(name))
+        self.sources.catch_up(store.known_files(name))
         if redacted := {item.key for item in store.queue(name) if item.key != location_key(item.location)}:
             intake.exact.update(self.sources.exact_locations(redacted))
 
@@ -110,16 +109,16 @@ class ModuleThread(threading.Thread):
             filter.scorer, filter.labels, self._rating = fresh.scorer, fresh.labels, rating
         hashes = self.sources.hashes()  # Taken first, so that none is stored before its event is.
         changes = self.sources.changes(filter.limits.last_wake)
-        if changes or self.sources.files.needs_scan:
+        if changes:
             with store.atomic():
                 for change in changes:
                     intake.take(change)
-                self.sources.catch_up(store.known_files(name))
                 self._until_prune -= len(changes)
                 if self._until_prune < 0:
                     self._until_prune = _EVENTS_BETWEEN_PRUNES
                     store.prune(name)
         self._check_sources(store, hashes)
+        self.sources.catch_up(store.known_files(name))
 
     def _check_sources(self, store: Store, hashes: dict[str, str]) -> None:
         before, self._problems = self._problems, self.sources.check()

@@ -1,10 +1,12 @@
 """The files that a module has already handled, so that it can find what changed while it was not looking."""
 
+import itertools
 import json
 import sqlite3
 from collections.abc import Iterator
 
 import attrs
+from pulse_sessions.storage import transaction
 from pulse_sessions.text import redact
 
 from pulse_sessions_wake._model.changes import FileState, location_key
@@ -35,6 +37,13 @@ class KnownFiles:
         row = location_key(path), location_key(root), json.dumps(redact(path)), state.size
         numbers = str(state.modified_ns), str(state.inode)
         self._db.execute("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?, ?)", (self._module, *row, *numbers))
+
+    def save_all(self, root: str, files: Iterator[tuple[str, FileState]]) -> None:
+        """Saves them in short transactions, so that listing a large folder does not lock out other modules."""
+        while batch := list(itertools.islice(files, 1000)):
+            with transaction(self._db):
+                for path, state in batch:
+                    self.save(root, path, state)
 
     def forget(self, key: str) -> None:
         """Removes the file with this `location_key`."""

@@ -15,6 +15,8 @@ Author = Literal["agent", "unknown", "other_process", "other"]
 
 _NOTIFICATION_LAG_S = 2.0
 _FILE_CLOCK_STEP_S = 0.02
+_RUNS_TO_BE_SURE = 3
+_MAX_TRACKED_FILES = 1000
 
 
 def _keys(keys: Iterable[str]) -> frozenset[str]:
@@ -50,6 +52,7 @@ class Authorship:
         self._writes = agent.writes
         self._transcripts = agent.session.partition("*")[0] if agent.session else None
         self._runs: deque[Run] = deque(maxlen=200)
+        self._runs_that_changed: dict[str, set[float]] = {}
 
     def record(self, run: Run) -> None:
         """Adds a run that has ended, or whose end will not be seen."""
@@ -60,7 +63,20 @@ class Authorship:
         if change.event.source not in ("filesystem", "memory") or change.is_download:
             return "other", None
         verdicts = [(self._judge(change, root, run), run) for run in reversed(self._runs) if _is_during(change, run)]
-        return next((each for each in verdicts if each[0] == "agent"), verdicts[0] if verdicts else ("other", None))
+        verdicts.sort(key=lambda verdict: verdict[0] != "agent")  # Runs can overlap. Any one of them may have made it.
+        no_run: tuple[Author, Run | None] = "other", None
+        author, run = verdicts[0] if verdicts else no_run
+        return "agent" if self._changes_only_in_runs(change.event.location, author, run) else author, run
+
+    def _changes_only_in_runs(self, location: str, author: Author, run: Run | None) -> bool:
+        """Whether a file has changed in several runs and never between them, as the agent's own log would."""
+        starts = self._runs_that_changed.pop(location, set())
+        if author != "unknown" or run is None:
+            return False
+        self._runs_that_changed[location] = starts | {run.start} if len(starts) < _RUNS_TO_BE_SURE else starts
+        if len(self._runs_that_changed) > _MAX_TRACKED_FILES:
+            del self._runs_that_changed[next(iter(self._runs_that_changed))]
+        return len(self._runs_that_changed[location]) >= _RUNS_TO_BE_SURE
 
     def _judge(self, change: Change, root: str | None, run: Run) -> Author:
         location = change.event.location

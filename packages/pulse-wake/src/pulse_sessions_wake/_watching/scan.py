@@ -42,12 +42,11 @@ def subfolders(files: Files) -> Iterator[str]:
 
 
 def list_first_files(root: str, files: Files, known: KnownFiles) -> None:
-    """Saves the files that a folder held before it was first watched, once. Call it inside a transaction."""
+    """Saves the files that a folder held before it was first watched, once."""
     since, is_listed = known.watched_since(root) or (0.0, True)
     if not is_listed:
-        for path, status in walk(root, files):
-            if status.st_ctime < since:
-                known.save(root, path, FileState.of(status))
+        older = ((path, FileState.of(status)) for path, status in walk(root, files) if status.st_ctime < since)
+        known.save_all(root, older)
         known.mark_listed(root)
 
 

@@ -64,7 +64,7 @@ class Sources:
         return {source.name: problem for source in sources if (problem := source.problem)}
 
     def catch_up(self, known: KnownFiles) -> None:
-        """Finds the changes that no notification reported, if there may be any. Call it inside a transaction."""
+        """Finds the changes that no notification reported, if there may be any."""
         if not self.files.needs_scan or self.files.is_crowded():
             return
         self.files.needs_scan = False
