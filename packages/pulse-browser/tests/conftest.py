@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
@@ -18,6 +19,7 @@ from pulse_sessions_browser.chromium.launch import launch
 from websockets.sync.client import connect
 
 BOTH = ["write", "irreversible"]
+PAGES = Path(__file__).parent / "data" / "pages"
 NUMBERS = itertools.count(1)
 
 
@@ -61,8 +63,20 @@ def start_server():
 
 
 @pytest.fixture(scope="session")
-def server(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("state"), PULSE_BROWSER_IDLE_TIMEOUT="1") as running:
+def uploads(tmp_path_factory):
+    return tmp_path_factory.mktemp("uploads")
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory, site, uploads):
+    environment = {
+        "PULSE_BROWSER_IDLE_TIMEOUT": "1",
+        "PULSE_BROWSER_UPLOAD_DIR": str(uploads),
+        "PULSE_SECRET_SHOP": "tulip-Orbit-58",
+        "PULSE_SECRET_SHOP_ORIGIN": site.url,
+        "PULSE_SECRET_UNBOUND": "maple-Comet-31",
+    }
+    with serving(tmp_path_factory.mktemp("state"), **environment) as running:
         yield running
 
 
@@ -182,6 +196,15 @@ class Page:
             self.show(html)
         return self.tool("observe", compact=True)["screen_id"]
 
+    def sample(self, name):
+        """Shows and observes a page from data/pages."""
+        return self.observe((PAGES / f"{name}.html").read_text("utf-8"))
+
+    def text(self, label):
+        """The arguments that name a block of text."""
+        found = next(anchor["id"] for anchor in self.anchors() if anchor["label"] == label)
+        return {"expected_screen": self.screen, "anchor_id": found}
+
     def anchors(self):
         return self.server("map_get", app_id=self.app_id, screen_id=self.screen)["screen"]["anchors"]
 
@@ -204,6 +227,10 @@ class Page:
 
     def replay(self, start, target, **arguments):
         return self.tool("replay", **{"start": start, "target": target, "authorized_effects": BOTH} | arguments)
+
+    def go(self, target, **inputs):
+        """Replays from whichever screen shows."""
+        return self.tool("replay", target=target, inputs=inputs, authorized_effects=BOTH, compact=True)
 
     def error(self, name, **arguments):
         return self.server.error(f"browser_{name}", **self.where, **arguments)

@@ -34,12 +34,12 @@ def described(app_id, title="Home", x=0.0, label="Go"):
     return {"app_id": app_id, "url": "http://x/a?q=1#f", "title": title, "viewport": viewport, "anchors": anchors}
 
 
-def test_the_server_offers_the_17_tools_and_routine_run(server):
+def test_the_server_offers_these_tools(server):
     names = {tool.name for tool in server.portal.call(server.client.list_tools).tools}
     groups = {
         "map": "record_screen record_transition get route",
         "routine": "save list get run",
-        "browser": "observe targets click fill key scroll replay",
+        "browser": "observe targets click fill key scroll open replay",
         "desktop": "observe click replay",
     }
     assert names == {f"pulse_{group}_{name}" for group, listed in groups.items() for name in listed.split()}
@@ -86,7 +86,7 @@ def test_bad_arguments_are_named(server):
         ("", "damaged"),
         ("[" * 100_000, "damaged"),
         ('{"schema_version": 2, "app_id": "x", "screens": [{"id": null}]}', "screens[0]"),
-        ('{"schema_version": 3}', "newer Pulse"),
+        ('{"schema_version": 4}', "newer Pulse"),
     ],
     ids=["torn", "empty", "nested", "wrong shape", "newer"],
 )
@@ -118,7 +118,7 @@ def test_version_1_files_open_and_migrate_whole(tmp_path, encoding):
     assert [edge.operation for edge in Planner(before).route(HOME, "orders")] == ["scroll", "click"]
     MapStore(tmp_path).update("erp", lambda same: same)
     after = MapStore(tmp_path).load("erp")
-    assert (after.schema_version, after.screens, after.transitions) == (2, before.screens, before.transitions)
+    assert (after.schema_version, after.screens, after.transitions) == (3, before.screens, before.transitions)
     (route,) = Planner(after).routine_routes(RoutineStore(tmp_path).get("orders"))
     assert [edge.label for edge in route] == ["Go"]
 

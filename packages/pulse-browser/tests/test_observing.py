@@ -64,7 +64,8 @@ def test_one_paragraph_separates_screens_and_makes_an_edge(page):
     assert (clicked["transition"]["source"], clicked["transition"]["verified"]) == (start, True)
     again = page.click("Go")
     assert (again["state_changed"], again["transition"]) == (False, None)
-    assert len(page.server("map_get", app_id=page.app_id)["transitions"]) == 1
+    edges = page.server("map_get", app_id=page.app_id)["transitions"]
+    assert [(edge["source"], edge["target"]) for edge in edges] == [(start, page.screen), (page.screen, page.screen)]
 
 
 def test_a_page_that_never_rests_is_still_learned_and_replayed(page):
@@ -110,7 +111,7 @@ def test_scroll_is_bounded_takes_part_in_identity_and_replays(page):
     start = page.observe(
         "<button>Top</button><div style='height:1500px'></div><a href=/x>End</a><p style='height:2000px'>"
     )
-    assert "End" not in page.labels()
+    assert [anchor["label"] for anchor in page.anchors() if anchor.get("offscreen")] == ["End"]
     assert "both are 0" in page.error("scroll", expected_screen=start)
     assert "dy" in page.error("scroll", expected_screen=start, dy=4097)
     result = page.tool("scroll", expected_screen=start, dy=1200)

@@ -108,7 +108,7 @@ def test_enter_is_as_destructive_as_the_button_that_it_presses(page):
     page.fill("Who", "Marjoram", keep_focus=True)
     call = {"expected_screen": page.screen, "authorized_effects": ["write"]}
     assert "'irreversible'" in page.error("key", key="enter", **call)
-    assert "key" in page.error("key", key="tab", **call)
+    assert "key" in page.error("key", key="f5", **call)
     assert not page.js("window.sent")
 
 

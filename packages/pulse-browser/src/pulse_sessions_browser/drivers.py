@@ -32,7 +32,7 @@ class Element:
     role: str
     label: str
     bounds: Bounds | None = None
-    """None when unknown. What lies outside the viewport counts towards identity but is not listed."""
+    """None when unknown. Outside the viewport, only controls are listed."""
     actionable: bool = False
     effect: Effect = "write"
     """What using it does, judged by its kind. Pulse raises this when the label is destructive."""
@@ -59,6 +59,18 @@ class Element:
     confidence: float = 1.0
     handle: Any = None
     """The driver's own reference, for `click`."""
+    row_id: str = ""
+    """The same for all elements of one row of a list or table. Rows are data, and may change between replays."""
+    row_is_guessed: bool = False
+    """The row is only a block that looks like its neighbours, so it may be layout and not a record."""
+    region: Literal["", "notice", "margin"] = ""
+    """`notice` for a passing message, and `margin` for a menu, sidebar or footer."""
+    column: str = ""
+    """The heading of its column, in a table."""
+    form_id: str = ""
+    """The same for all controls of one form."""
+    is_term: bool = False
+    """It names the value that follows it, as a `<dt>` does."""
 
 
 @attrs.frozen(kw_only=True)
@@ -75,6 +87,8 @@ class Reading:
     """Data is on its way, so acting now is too early."""
     busy: bool = False
     """A timer or an animation may yet change the screen."""
+    visit: str = ""
+    """Changes with each new document and each click or key. While it stays the same, changes are the app's own."""
 
 
 class Driver(Protocol):

@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator
 
 from pulse_sessions import PulseError, Registry, Settings, resolve
 
+from pulse_sessions_browser.acting.permissions import Permissions
 from pulse_sessions_browser.acting.pilot import Memory, Patience, Pilot
 from pulse_sessions_browser.acting.steps import Refused
 from pulse_sessions_browser.chromium.browser import Browser
@@ -28,11 +29,16 @@ def configured_port(settings: Settings) -> int:
 
 
 class Workspace:
+    """Hands out a `Pilot` for a tab or a desktop program, one call at a time."""
+
     def __init__(self, settings: Settings, registry: Registry) -> None:
         folder = state_folder(settings)
         self.maps = MapStore(folder)
         self.routines = RoutineStore(folder)
         self.memory = Memory()
+        self._permissions = Permissions(settings)
+        for secret in self._permissions.secret_values():
+            self.memory.typed.add_secret(secret)
         self._vault = Vault(folder, self.memory.typed)
         self._settings = settings
         self._registry = registry
@@ -60,7 +66,7 @@ class Workspace:
         async with self.browser(port) as browser:
             driver = PageDriver(browser, await browser.select(target_url), self._vault)
             try:
-                yield Pilot(driver, self.maps, app_id, self.memory, self._patience)
+                yield Pilot(driver, self.maps, app_id, self.memory, self._patience, self._permissions)
             finally:
                 await driver.close()
 
@@ -77,7 +83,7 @@ class Workspace:
             if key not in self._desktops:
                 self._desktops[key] = await resolve(offered[name].connect)(application, self._settings)
             try:
-                yield Pilot(self._desktops[key], self.maps, app_id, self.memory, self._patience)
+                yield Pilot(self._desktops[key], self.maps, app_id, self.memory, self._patience, self._permissions)
             except Refused:
                 raise
             except Exception:

@@ -84,7 +84,7 @@ class Browser:
         if method in ("Target.targetCreated", "Target.targetInfoChanged"):
             self._note(event["targetInfo"])
             if method == "Target.targetCreated" and (opener := self._tabs.get(event["targetInfo"].get("openerId"))):
-                opener.stirred.set()
+                opener.activity.set()
         elif method in ("Target.targetDestroyed", "Target.detachedFromTarget") and "targetId" in event:
             self.pages.pop(event["targetId"], None)
             if tab := self._tabs.pop(event["targetId"], None):

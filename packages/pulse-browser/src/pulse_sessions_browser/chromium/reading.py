@@ -49,13 +49,14 @@ async def read_tab(tab: Tab, main: Context) -> tuple[Reading, list[Document]]:
 
     async def take(page: Message, context: Context, place: _Place) -> None:
         documents.append(Document(context, page["version"], page["loading"], page["busy"], page["typed"]))
+        number = len(documents)
         for item in page["items"]:
             x, y, w, h = item["box"]
             x, y = place.x + x * place.scale, place.y + y * place.scale
             handle = Handle(context, item["ref"], place.frame) if "ref" in item else None
             if item["role"] != "frame":
                 bounds = Bounds(x / width, y / height, w * place.scale / width, h * place.scale / height)
-                elements.append(_element(item, bounds, handle))
+                elements.append(_element(item, bounds, handle, number))
             elif place.depth < _FRAME_DEPTH and (inner := await tab.frame_context(context, item["ref"])):
                 await take(await tab.read(inner), inner, _Place(x, y, w * place.scale, handle, place.depth + 1))
 
@@ -69,11 +70,12 @@ async def read_tab(tab: Tab, main: Context) -> tuple[Reading, list[Document]]:
         scroll=tuple(top["scroll"]),
         loading=was_loading or tab.loading or any(document.loading for document in documents),
         busy=any(document.busy for document in documents),
+        visit=top["visit"],
     )
     return reading, documents
 
 
-def _element(item: Message, bounds: Bounds, handle: Handle | None) -> Element:
+def _element(item: Message, bounds: Bounds, handle: Handle | None, document: int) -> Element:
     return Element(
         role=item["role"],
         label=item["label"],
@@ -94,6 +96,12 @@ def _element(item: Message, bounds: Bounds, handle: Handle | None) -> Element:
         other_label=item.get("hint", ""),
         source="dom",
         handle=handle,
+        row_id=f"{document}.{item['rowId']}" if "rowId" in item else "",
+        row_is_guessed=item.get("rowKind") == "repeat",
+        region=item.get("region", ""),
+        is_term="term" in item,
+        column=item.get("column", ""),
+        form_id=f"{document}.{item['form']}" if "form" in item else "",
     )
 
 

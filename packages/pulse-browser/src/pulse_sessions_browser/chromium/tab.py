@@ -15,11 +15,11 @@ from pulse_sessions import PulseError
 from pulse_sessions_browser.chromium.cdp import TIMEOUT, Connection, Message, ProtocolError
 from pulse_sessions_browser.drivers import Reading
 
-_KEY = 'Symbol.for("pulse.page.2")'
+_KEY = 'Symbol.for("pulse.page.3")'
 _AWAITED_REQUESTS = frozenset({"Document", "XHR", "Fetch", "Script", "Stylesheet"})
 _REQUEST_LIMIT = 15.0
 _BODY_LIMIT = 0.3
-"""A body that the page never reads never finishes."""
+"""Seconds to wait for a response's body. Chromium reports no end for a body that the page does not read."""
 _WINDOW_LIMIT = 2.0
 
 
@@ -36,7 +36,8 @@ class Context:
 @functools.cache
 def page_script() -> str:
     folder = resources.files(__package__) / "page"
-    body = "\n".join((folder / f"{name}.js").read_text("utf-8") for name in ("activity", "names", "read", "act"))
+    parts = ("activity", "names", "regions", "read", "fill", "act")
+    body = "\n".join((folder / f"{name}.js").read_text("utf-8") for name in parts)
     return f'(() => {{"use strict"; const KEY = {_KEY}; if (window[KEY]) return false;\n{body}\nreturn true;}})()'
 
 
@@ -53,8 +54,10 @@ class Tab:
         self.latest: Reading | None = None
         self.read_ahead: tuple[Context, asyncio.Future[Message]] | None = None
         """A reading asked for straight after a click, which saves a round trip."""
+        self.file_chooser: tuple[str, int] | None = None
+        """The session and node of the file field whose chooser the page last asked for."""
         self.gone = ""
-        self.stirred = asyncio.Event()
+        self.activity = asyncio.Event()
         self._interrupted: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._pending: dict[str, float] = {}
         self._tasks: set[asyncio.Task[None]] = set()
@@ -74,12 +77,16 @@ class Tab:
         return bool(self._pending) or bool(self._tasks)
 
     def forget_requests(self) -> None:
-        """Whatever outlasted the last wait, such as a long poll, is not the next action's doing."""
+        """Stops waiting for open requests, such as a long poll, since the next action did not start them."""
         self._pending.clear()
+
+    def expect_navigation(self) -> None:
+        """Counts as loading until the navigation that was just asked for has begun and ended."""
+        self._pending[self.target_id] = time.monotonic() + _WINDOW_LIMIT
 
     def window_opened(self) -> None:
         self._pending.pop("window", None)
-        self.stirred.set()
+        self.activity.set()
 
     def end(self, why: str) -> None:
         self.gone = self.gone or why
@@ -161,7 +168,7 @@ class Tab:
                 await self.connection.send("Runtime.runIfWaitingForDebugger", session)
 
     async def _install(self, context: Context) -> None:
-        """For a document that loaded before we came, and whose closed shadow roots only the protocol can see."""
+        """Adds the script to a document that loaded before Pulse attached, and hands it the closed shadow roots."""
         await self.call("Runtime.evaluate", context.session, expression=page_script(), contextId=context.id)
         snapshot = await self.call("DOMSnapshot.captureSnapshot", context.session, computedStyles=[])
         for node_id in _inside_closed_roots(snapshot):
@@ -177,7 +184,7 @@ class Tab:
     def _interrupt(self) -> None:
         if not self._interrupted.done():
             self._interrupted.set_result(None)
-        self.stirred.set()
+        self.activity.set()
 
     def dialog_closed(self) -> None:
         self.dialog = self.dialog_text = self.dialog_token = None
@@ -203,12 +210,14 @@ class Tab:
                 self._interrupt()
             case "Page.javascriptDialogClosed":
                 self.dialog_closed()
+            case "Page.fileChooserOpened" if "backendNodeId" in event:
+                self.file_chooser = session, event["backendNodeId"]
             case "Inspector.targetCrashed" if session == self.session:
                 self.end("the tab crashed")
             case _:
                 if not self._track_loading(method, event):
                     return
-        self.stirred.set()
+        self.activity.set()
 
     def _track_loading(self, method: str, event: Message) -> bool:
         """Returns whether something finished."""

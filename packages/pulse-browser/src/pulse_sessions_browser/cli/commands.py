@@ -121,6 +121,7 @@ def _route_options(command: Callable[..., None]) -> Callable[..., None]:
             metavar="REF[=VALUE]",
             help="A value to type; a bare REF reads that environment variable.",
         ),
+        click.option("--read", multiple=True, metavar="LABEL", help="Print the value with this label at the end."),
         click.option("--allow", multiple=True, type=effects, help="Authorise an effect. Repeat it for both."),
     ):
         command = option(command)
@@ -131,6 +132,7 @@ def _route_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.argument("app_id")
 @click.argument("target")
 @click.option("--start", help="Refuse to begin on any other screen.")
+@click.option("--via", help="If routes differ in effect: the id of one, or the label of a step in it.")
 @_route_options
 def replay(app_id: str, target: str, start: str | None, **options: Any) -> None:
     """Replay the route to TARGET: a screen id, title or label. Exits 1 if it stops early."""
@@ -154,6 +156,7 @@ def run(routine_id: str, **options: Any) -> None:
 def _run(
     work: "Workspace", tool: str, *, allow: tuple[str, ...], inputs: tuple[str, ...], as_json: bool, **arguments: Any
 ) -> None:
+    arguments["read"] = list(arguments["read"]) or None
     values = {}
     for name, given, value in (entry.partition("=") for entry in inputs):
         if not given and name not in os.environ:
@@ -165,11 +168,13 @@ def _run(
         )
     except PulseError as error:
         in_flags = str(error).replace("authorized_effects must", "--allow must").replace("inputs must", "--input must")
-        raise PulseError(in_flags) from None
+        raise PulseError(in_flags.replace("`via`", "--via")) from None
     if as_json:
         print_json(result)
     elif result["completed"]:
         click.echo(f'Reached {result["screen_id"]} "{result["title"]}" in {result["steps_completed"]} verified steps.')
+        for label, value in result.get("values", {}).items():
+            click.echo(quote(f"{label}: {value if value is not None else '(' + result['unread'][label] + ')'}", 2000))
     else:
         click.echo(f"Stopped after {result['steps_completed']} verified steps: {quote(result['reason'], 2000)}")
     click.get_current_context().exit(0 if result["completed"] else 1)

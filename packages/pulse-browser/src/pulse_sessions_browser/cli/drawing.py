@@ -56,6 +56,8 @@ def screen_grid(screen: Screen, screen_map: ScreenMap) -> Table:
     table = Table(title=Text(quote(f"{screen.id} {screen.title}")), show_header=False, show_lines=True, box=box.SQUARE)
     cells: dict[tuple[int, int], list[Text]] = {}
     for anchor in screen.anchors:
+        if anchor.offscreen:
+            continue
         label = quote(anchor.label or anchor.role, 40)
         shown = Text(f"[{label}]", _EFFECT_STYLES[anchor.effect]) if anchor.actionable else Text(label)
         cells.setdefault(cell_of(anchor, screen_map), []).append(shown)
@@ -65,10 +67,15 @@ def screen_grid(screen: Screen, screen_map: ScreenMap) -> Table:
 
 
 def _action(edge: Edge) -> str:
-    if edge.operation in ("click", "fill"):
-        value = f" with <{quote(edge.input_ref, 40)}>" if edge.input_ref else ""
-        return f'{edge.operation} "{quote(edge.label, 40)}"{value}'
-    return quote(edge.anchor_id if edge.operation == "scroll" else edge.label, 60)
+    if edge.operation in ("key", "scroll", "open", "back"):
+        return quote(edge.anchor_id if edge.operation == "scroll" else edge.label, 60)
+    text = f'{edge.operation.replace("_", " ")} "{quote(edge.label, 40)}"'
+    if (control := edge.control) and control.row:
+        row = f"<{control.row_input.ref}>" if control.row_input else control.row.name
+        text += f" in row {quote(row, 40)}" if row != edge.label else ""
+    if edge.secret:
+        return f"{text} with the secret {quote(edge.secret, 40)}"
+    return f"{text} with <{quote(edge.input_ref, 40)}>" if edge.input_ref else text
 
 
 def _escaped(text: str) -> str:

@@ -15,6 +15,8 @@ WINDOW_ROLES = frozenset({"frame", "window", "dialog", "alert", "file chooser"})
 _DIALOG_ROLES = frozenset({"dialog", "alert"})
 _READING_ROLES = frozenset({"page tab", "menu", "combo box"})
 _TEXT_ROLES = frozenset({"label", "static", "paragraph", "heading", "status bar"})
+_ROW_ROLES = frozenset({"list item", "table row", "tree item"})
+_NOTICE_ROLES = frozenset({"status bar", "notification", "info bar"})
 _HIDDEN_BELOW = -100_000
 """GTK 3 puts what has no place at the lowest integer."""
 
@@ -57,7 +59,8 @@ def reading_of(application: str, nodes: Sequence[Node], area: Box) -> Reading:
         repeats_parent = node.role in _TEXT_ROLES and any(a.clickable and a.name == node.name for a in ancestors)
         if (node.clickable or node.name or node.text) and not repeats_parent and node.role != "application":
             in_dialog = any(other.role in _DIALOG_ROLES for other in ancestors)
-            elements.append(_element(node, area, in_dialog, _row(nodes, position) if node.clickable else ""))
+            element = _element(node, area, in_dialog, _row(nodes, position) if node.clickable else "")
+            elements.append(_with_region(element, [*ancestors, node]))
         ancestors.append(node)
     titles = [node.name for node in nodes if node.role in WINDOW_ROLES and node.name]
     return Reading(
@@ -68,6 +71,13 @@ def reading_of(application: str, nodes: Sequence[Node], area: Box) -> Reading:
         elements=tuple(elements),
         loading=any("busy" in node.states for node in nodes),
     )
+
+
+def _with_region(element: Element, path: list[Node]) -> Element:
+    """Marks rows and notices, given the nodes from the root down to the element."""
+    rows = [node for node in path if node.role in _ROW_ROLES] or [node for node in path if node.role == "table cell"]
+    in_notice = any(node.role in _NOTICE_ROLES for node in path)
+    return attrs.evolve(element, row_id=str(id(rows[-1])) if rows else "", region="notice" if in_notice else "")
 
 
 def _row(nodes: Sequence[Node], position: int) -> str:

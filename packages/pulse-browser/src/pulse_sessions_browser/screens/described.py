@@ -30,7 +30,7 @@ def outline(screen: Screen) -> object:
 
 
 def aliases_of(seen: Observation, screen_map: ScreenMap) -> tuple[str, ...]:
-    """The described screens that account for most of what is on show."""
+    """The ids of the described screens that match. If several do, those with the most anchors."""
     fitting = [screen for screen in screen_map.screens if not screen.lines and _fits(screen, seen)]
     most = max((len(screen.anchors) for screen in fitting), default=0)
     return tuple(screen.id for screen in fitting if len(screen.anchors) == most)

@@ -1,4 +1,4 @@
-"""Turns a driver's reading into a screen with an identity, and anchors with ids."""
+"""Turns a driver's reading into a snapshot with an id, and its elements into anchors."""
 
 import functools
 import hashlib
@@ -10,13 +10,14 @@ import attrs
 from pulse_sessions.text import printable, redact
 
 from pulse_sessions_browser.drivers import Bounds, Effect, Element, Reading
-from pulse_sessions_browser.maps.model import LABEL_LIMIT, Anchor, Screen, ScreenMap, Viewport, bare_url, now, one_line
+from pulse_sessions_browser.maps.model import LABEL_LIMIT, Anchor, ScreenMap, bare_url, one_line
 from pulse_sessions_browser.screens.effects import click_effect, is_destructive
 from pulse_sessions_browser.screens.typed import TypedValues
 from pulse_sessions_browser.screens.volatile import dates_in, names_a_number, steady
 
 DESKTOP_SCHEME = "desktop:"
 _HEAD_LINES = 2
+_OFFSCREEN_LIMIT = 200
 _QUERY = re.compile(r"(https?://[^\s?#]+)[?#][^\s'\"]+")
 _NOWHERE = Bounds(0.0, 0.0, 0.0, 0.0)
 
@@ -32,12 +33,12 @@ class Line:
 
 
 class Observation:
-    """Identity covers the whole document in reading order and no geometry, so no resize or shift can move it."""
+    """One look at a screen. Its id is a digest of all its text in reading order, whatever the layout."""
 
     def __init__(self, reading: Reading, screen_map: ScreenMap, typed: TypedValues) -> None:
         self.reading = reading
         self.app_id = screen_map.app_id
-        self._typed = typed
+        self.typed = typed
         url = bare_url(reading.url)
         head = (Element(role="url", label=url), Element(role="title", label=reading.title))
         elements = (*head, *reading.elements)
@@ -49,7 +50,7 @@ class Observation:
         self.url, self.title = lines[0].label, shown(lines[1].label)
         self.lines = lines[_HEAD_LINES:]
         self.content = " ".join(line.digest for line in lines)
-        self.id = "s-" + _digest(f"{self.app_id} {self.content} {reading.scroll}", 20)
+        self.id = "s-" + digest(f"{self.app_id} {self.content} {reading.scroll}", 20)
 
     @functools.cached_property
     def by_id(self) -> dict[str, Line]:
@@ -59,14 +60,29 @@ class Observation:
             role, key = line.element.role, one_line(line.key)
             seen[role, key] += 1
             if self.url.startswith(DESKTOP_SCHEME):
-                found[f"e-{index}-" + _digest(f"{role}\0{key.casefold()}\0{index}", 12)] = line
+                found[f"e-{index}-" + digest(f"{role}\0{key.casefold()}\0{index}", 12)] = line
             elif line.element.actionable or in_view(line.element):
                 found[browser_anchor_id(role, key, seen[role, key])] = line
         return found
 
     @functools.cached_property
     def anchors(self) -> tuple[Anchor, ...]:
-        return tuple(self.anchor(anchor_id) for anchor_id, line in self.by_id.items() if in_view(line.element))
+        """Everything in the viewport, and controls outside it. If those are many, the ones in rows are left out."""
+        outside = [key for key, line in self.by_id.items() if line.element.actionable and not in_view(line.element)]
+        listed = set(sorted(outside, key=lambda key: bool(self.by_id[key].element.row_id))[:_OFFSCREEN_LIMIT])
+        return tuple(self.anchor(key) for key, line in self.by_id.items() if key in listed or in_view(line.element))
+
+    @functools.cached_property
+    def rows(self) -> dict[str, list[Line]]:
+        """The lines of each row, by `row_id`."""
+        rows: dict[str, list[Line]] = {}
+        for line in self.lines:
+            if line.element.row_id:
+                rows.setdefault(line.element.row_id, []).append(line)
+        return rows
+
+    def id_of(self, line: Line) -> str:
+        return next((anchor_id for anchor_id, other in self.by_id.items() if other is line), "")
 
     @property
     def focused(self) -> str:
@@ -87,24 +103,11 @@ class Observation:
             confidence=element.confidence,
             disabled=element.disabled,
             context=self._context(line) if element.actionable else "",
+            offscreen=not in_view(element),
         )
 
     def effect(self, element: Element) -> Effect:
         return click_effect(element, self._dialog_text)
-
-    def screen(self, aliases: tuple[str, ...], screenshot: bytes | None = None) -> Screen:
-        return Screen(
-            id=self.id,
-            app_id=self.app_id,
-            url=redact(self.url),
-            title=self.title,
-            viewport=Viewport(self.reading.width, self.reading.height),
-            anchors=self.anchors,
-            screenshot_sha256=hashlib.sha256(screenshot).hexdigest() if screenshot else None,
-            observed_at=now(),
-            lines=self.content,
-            aliases=aliases,
-        )
 
     @functools.cached_property
     def _dialog_text(self) -> str:
@@ -115,19 +118,22 @@ class Observation:
         rows: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
         for line in self.lines:
             if line.element.actionable:
-                rows[line.element.role, line.key][steady(self._typed.mask(line.element.row))] += 1
+                rows[line.element.role, line.key][steady(self.typed.mask(line.element.row))] += 1
         return rows
 
     def _context(self, line: Line) -> str:
-        """Where twins differ only in drifting numbers, as backups do by date, those numbers are what names them."""
+        """A digest of what the screen's id leaves out but the control depends on: its destination, icon and record.
+
+        If rows differ only in ignored numbers, as backups do by date, those numbers are included.
+        """
         element = line.element
-        row = self._typed.mask(element.row)
+        row = self.typed.mask(element.row)
         ambiguous = self._twin_rows[element.role, line.key][steady(row)] > 1
         destination = bare_url(element.destination)
         if line.label != element.label or row != element.row or self.url != self.all_lines[0].element.label:
             destination = ""  # It belongs to a record made from the typed value, so it differs with each run.
         record = (line.label + row if ambiguous else "") + self._echoed(line) + self._dates.get(id(line), "")
-        return _digest(f"{destination}{element.icon}\0{record}", 8)
+        return digest(f"{destination}{element.icon}\0{record}", 8)
 
     @functools.cached_property
     def _dates(self) -> dict[int, str]:
@@ -143,8 +149,8 @@ class Observation:
         return dates
 
     def _echoed(self, line: Line) -> str:
-        """Which typed values the control stands for, by when they were typed. Masked, they all look alike."""
-        typed, element = self._typed, line.element
+        """Which typed values the control or its row shows, by the order of typing, since all are masked alike."""
+        typed, element = self.typed, line.element
         times = {*(typed.echoes(element.label) if line.label != element.label else ())}
         times |= self._echo_times.keys() & typed.echoes(element.row)
         return "".join(f"\0{self._echo_times[at]} {at == typed.latest}" for at in sorted(times))
@@ -153,7 +159,7 @@ class Observation:
     def _echo_times(self) -> dict[int, int]:
         """The rank of each value that the screen echoes."""
         masked = (line.element.label for line in self.lines if line.label != line.element.label)
-        return {at: rank for rank, at in enumerate(sorted({at for text in masked for at in self._typed.echoes(text)}))}
+        return {at: rank for rank, at in enumerate(sorted({at for text in masked for at in self.typed.echoes(text)}))}
 
 
 def in_view(element: Element) -> bool:
@@ -192,17 +198,17 @@ def _lines(elements: tuple[Element, ...], labels: list[str]) -> list[Line]:
 def _identify(role: str, label: str, control: bool, decisive: bool, state: str) -> tuple[str, str]:
     decisive = decisive or (control and is_destructive(label))
     key = label if role == "url" else steady(label, role, control=control, decisive=decisive)
-    return key, _digest(f"{role}\0{key}\0{state}", 10)
+    return key, digest(f"{role}\0{key}\0{state}", 10)
 
 
 def _unmask_known(masked: list[Line], plain: list[Line], screen_map: ScreenMap) -> list[Line]:
-    """Typing "Save" must not turn a known screen's own Save button into an echo."""
+    """Undoes masks that hide a known screen's own text, as when the typed value was "Save"."""
     content = " ".join(line.digest for line in masked)
     candidates = [screen.lines for screen in screen_map.screens if len(screen.lines) == len(content)]
     for stored in [] if content in candidates else candidates:
         rows = list(zip(stored.split(), masked, plain, strict=False))
-        if len(rows) == len(masked) and all(digest in (a.digest, b.digest) for digest, a, b in rows):
-            return [a if a.digest == digest else b for digest, a, b in rows]
+        if len(rows) == len(masked) and all(known in (a.digest, b.digest) for known, a, b in rows):
+            return [a if a.digest == known else b for known, a, b in rows]
     return masked
 
 
@@ -220,5 +226,5 @@ def _clipped(box: Bounds) -> Bounds:
     return Bounds(round(left, 4), round(top, 4), round(right - left, 4), round(bottom - top, 4))
 
 
-def _digest(text: str, length: int) -> str:
+def digest(text: str, length: int = 10) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:length]

@@ -28,16 +28,29 @@ class _Value:
 
 
 class TypedValues:
-    """Lives in memory only."""
+    """The values to mask. They are kept in memory only."""
 
-    def __init__(self) -> None:
+    def __init__(self, values: Iterable[str] = ()) -> None:
+        self._secrets: list[re.Pattern[str]] = []
         self._values: dict[str, _Value] = {}
         self._masked: dict[str, tuple[str, tuple[int, ...]]] = {}
         self.latest = 0
         """When the last value was typed. A value's time also serves as its name."""
+        for value in values:
+            self.add(value, ())
+
+    def add_secret(self, secret: str) -> None:
+        """Masks a secret wherever it shows as a whole word, even in text that was there before."""
+        self._secrets.append(re.compile(rf"(?<![^\W_])(?:{_pattern(secret).pattern})(?![^\W_])", re.IGNORECASE))
+        self._masked.clear()
+
+    def mask_secrets(self, text: str) -> str:
+        for pattern in self._secrets:
+            text = pattern.sub(MASK, text)
+        return text
 
     def add(self, value: str, shown: Iterable[str], typed_at: int | None = None) -> list[str]:
-        """Text that was `shown` before the value was typed is no echo. Returns the part of it that is spared."""
+        """Starts masking a value, except in the text that was `shown` before it was typed. Returns that text."""
         value, shown = mend_surrogates(value), list(shown)
         spared: set[str] = set()
         typed_at = typed_at or max(time.time_ns(), self.latest + 1)
@@ -55,7 +68,7 @@ class TypedValues:
         return sorted(spared)
 
     def mask(self, text: str) -> str:
-        return self._cached(text)[0] if self._values else text
+        return self._cached(text)[0] if self._values or self._secrets else text
 
     def echoes(self, text: str) -> tuple[int, ...]:
         """When each of the values that the text echoes was typed."""
@@ -69,7 +82,7 @@ class TypedValues:
         return self._masked[text]
 
     def _mask(self, original: str) -> tuple[str, tuple[int, ...]]:
-        text = original.replace(MASK, "\0")  # A stand-in that no later value can match inside.
+        text = self.mask_secrets(original).replace(MASK, "\0")  # A stand-in that no later value can match inside.
         times = []
         for value in self._values.values():
             if original in value.already_shown:

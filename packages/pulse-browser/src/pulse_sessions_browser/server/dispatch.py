@@ -33,6 +33,7 @@ _WITH_PILOT: dict[str, Callable[..., Awaitable[Any]]] = {
     "browser_fill": screen_tools.fill,
     "browser_key": screen_tools.key,
     "browser_scroll": screen_tools.scroll,
+    "browser_open": screen_tools.open_address,
     "browser_replay": screen_tools.replay_route,
     "desktop_observe": screen_tools.observe,
     "desktop_click": screen_tools.click,

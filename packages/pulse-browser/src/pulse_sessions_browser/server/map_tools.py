@@ -7,6 +7,7 @@ import attrs
 from pulse_sessions import PulseError
 from pulse_sessions.cli import notice
 
+from pulse_sessions_browser.acting.choosing import inputs_of
 from pulse_sessions_browser.acting.planner import Planner
 from pulse_sessions_browser.acting.workspace import Workspace
 from pulse_sessions_browser.maps.files import converter
@@ -15,6 +16,8 @@ from pulse_sessions_browser.maps.routines import Routine
 from pulse_sessions_browser.screens import described
 from pulse_sessions_browser.screens.observation import masked_url, shown
 from pulse_sessions_browser.server.results import Json, anchor_json, edge_json, grid, screen_json
+
+_INTERNAL_FIELDS = ("lines", "anchors", "structure", "became", "temporary")
 
 
 async def map_record_screen(
@@ -76,6 +79,8 @@ async def map_record_transition(
         verified=verified,
         context=anchor.context,
     )
+    if learned := next((known for known in screen_map.transitions if known.key == edge.key and known.sign), None):
+        edge = attrs.evolve(learned, verified=verified)  # Keeps what Pulse saw when it performed the step.
     work.maps.update(app_id, lambda current: current.with_edge(edge))
     return {"transition": edge_json(edge), "route_eligible": verified and start.id != end.id}
 
@@ -94,7 +99,7 @@ async def map_get(work: Workspace, app_id: str, screen_id: str | None = None, co
     screen = screen_map.screen(screen_id)
     if compact:
         return {"screen": screen_json(screen, compact=True)}
-    whole = attrs.asdict(screen, filter=lambda field, _: field.name not in ("lines", "anchors"))
+    whole = attrs.asdict(screen, filter=lambda field, _: field.name not in _INTERNAL_FIELDS)
     whole["anchors"] = [anchor_json(anchor) for anchor in screen.anchors]
     return {"screen": whole, "grid": grid(screen, screen_map), "grid_size": size}
 
@@ -109,7 +114,7 @@ async def map_route(work: Workspace, app_id: str, start: str, target: str) -> Js
 
 
 async def routine_save(work: Workspace, **fields: Any) -> Json:
-    """Callers tend to quote what they typed, so their words are masked as a page's are."""
+    """Saves a routine. Typed values are masked in its text, since callers tend to quote them."""
     mask, planner = work.memory.typed.mask, Planner(work.maps.load(fields["app_id"]))
 
     def state(name: str) -> str:
@@ -140,5 +145,5 @@ async def routine_get(work: Workspace, routine_id: str) -> Json:
 
 
 def _edge_line(edge: Edge) -> str:
-    marks = [edge.effect, *([edge.input_ref] if edge.input_ref else []), *([] if edge.verified else ["unverified"])]
+    marks = [edge.effect, *sorted(filter(None, inputs_of((edge,)))), *([] if edge.verified else ["unverified"])]
     return f"{edge.source} > {edge.target} {edge.operation} {edge.anchor_id} {edge.label} [{', '.join(marks)}]"

@@ -4,6 +4,7 @@ from typing import Any
 
 import attrs
 
+from pulse_sessions_browser.chromium.keyboard import KEYS
 from pulse_sessions_browser.maps.model import ID_PATTERN
 
 Schema = dict[str, Any]
@@ -11,6 +12,8 @@ Schema = dict[str, Any]
 
 @attrs.frozen
 class Spec:
+    """One tool. `acts` is true if it can change the app."""
+
     description: str
     schema: Schema
     acts: bool = False
@@ -52,6 +55,16 @@ _EXPECTED = {"expected_screen": _text("The screen_id or to_screen that you last 
 _CONTROL = {**_EXPECTED, "anchor_id": _text()}
 _TARGET = {"target": _text("A screen id, or a whole title or anchor label.")}
 _START = {"start": _text("The screen id to start from. Default: the screen that shows.")}
+_VIA = {"via": _text("If several routes differ in effect: the id of one, or the label of a step in it.")}
+_READ = {
+    "read": {
+        "type": "array",
+        "items": _text(minLength=1),
+        "maxItems": 100,
+        "description": "Labels whose values to return from the screen, such as Total.",
+    }
+}
+_ROW_INPUT = {"input_ref": _text("Lets replays choose another row: the name of the input that gives the row's text.")}
 _ANCHOR = _object(
     {
         "id": _ID,
@@ -66,12 +79,13 @@ _ANCHOR = _object(
         "selected": _FLAG,
         "confidence": _number(0, 1),
         "disabled": _FLAG,
+        "offscreen": _FLAG,
     },
 )
 _STEP = _object(
     {
         "anchor_id": _text("The edge's anchor_id."),
-        "operation": _text("click, fill, key or scroll."),
+        "operation": _text("click, double_click, hover, fill, upload, key, scroll, open or back."),
         "expected_state": _text("The screen on which the step is performed."),
     },
     {"effect": _EFFECT, "input_ref": _text(), "precondition": _text(), "postcondition": _text()},
@@ -125,23 +139,30 @@ SPECS = {
     "routine_get": Spec("Read a saved routine.", _object({"routine_id": _ID})),
     "routine_run": Spec(
         "Run a saved routine in one call, checking every screen. Give its values in inputs.",
-        _object({"routine_id": _ID}, _INPUTS | _EFFECTS | _TAB | _WINDOW | _COMPACT),
+        _object({"routine_id": _ID}, _INPUTS | _READ | _EFFECTS | _TAB | _WINDOW | _COMPACT),
         acts=True,
     ),
-    "browser_observe": Spec("Map the visible controls and text of a local Chromium tab.", _object({}, _BROWSER)),
+    "browser_observe": Spec(
+        "Map the controls and visible text of a local Chromium tab.", _object({}, _BROWSER | _READ)
+    ),
     "browser_targets": Spec("List the tabs on a debugging port, and which one a call would use.", _object({}, _TAB)),
     "browser_click": Spec(
         "Click a control if the expected screen still shows, and learn the edge. With compact, returns the new screen.",
-        _object(_CONTROL, _BROWSER | _EFFECTS),
+        _object(
+            _CONTROL, _BROWSER | _EFFECTS | _ROW_INPUT | {"action": _text(enum=["click", "double_click", "hover"])}
+        ),
         acts=True,
     ),
     "browser_fill": Spec(
-        "Replace a field's text, or choose a list's option, without submitting. Needs write. Refuses passwords.",
+        "Give a field a value, a secret or a file, without submitting. On a list, value is an option. Needs write.",
         _object(
-            _CONTROL | {"value": _text(maxLength=100_000)},
+            _CONTROL,
             _BROWSER
             | _EFFECTS
             | {
+                "value": _text(maxLength=100_000),
+                "secret": {**_ID, "description": "For a password field: the NAME of the user's PULSE_SECRET_NAME."},
+                "file": _text("For a file field or its button: a file in the user's upload folder."),
                 "keep_focus": {**_FLAG, "description": "Set it if a key follows."},
                 "input_ref": _text("The value's name in replays. Default: the field's label."),
             },
@@ -149,28 +170,49 @@ SPECS = {
         acts=True,
     ),
     "browser_key": Spec(
-        "Send enter or escape to the focused element. Needs write.",
-        _object(_EXPECTED | {"key": _text(enum=["enter", "escape"])}, _BROWSER | _EFFECTS),
+        "Send a key to the focused element. Needs write.",
+        _object(_EXPECTED | {"key": _text(enum=list(KEYS))}, _BROWSER | _EFFECTS),
         acts=True,
     ),
     "browser_scroll": Spec(
-        "Scroll by a number of pixels and map what shows.",
-        _object(_EXPECTED, _BROWSER | _EFFECTS | dict.fromkeys(("dx", "dy"), _number(-4096, 4096))),
+        "Scroll by a number of pixels and map what shows. Offscreen controls can be used without this.",
+        _object(
+            _EXPECTED,
+            _BROWSER
+            | _EFFECTS
+            | dict.fromkeys(("dx", "dy"), _number(-4096, 4096))
+            | {"anchor_id": _text("Any anchor in the panel to scroll. Default: the page.")},
+        ),
     ),
-    "browser_replay": Spec(
-        "Run a learned route in one call, checking every screen. Prefer this to clicking step by step.",
-        _object(_TARGET, _START | _BROWSER | _EFFECTS | _INPUTS),
+    "browser_open": Spec(
+        "Open an address on one of the app's origins, or go back, and learn the edge.",
+        _object(
+            {},
+            {
+                "url": _text("Absolute, or relative to the page.", maxLength=8192),
+                "back": _FLAG,
+                "input_ref": _text("Lets replays give the address as this input."),
+            }
+            | _EXPECTED
+            | _BROWSER
+            | _EFFECTS,
+        ),
         acts=True,
     ),
-    "desktop_observe": Spec("Map a Linux program's controls and text.", _object({}, _DESKTOP)),
+    "browser_replay": Spec(
+        "Run a learned route in one call, even if the data has changed. If it stops, `writes` says what was done.",
+        _object(_TARGET, _START | _BROWSER | _EFFECTS | _INPUTS | _VIA | _READ),
+        acts=True,
+    ),
+    "desktop_observe": Spec("Map a Linux program's controls and text.", _object({}, _DESKTOP | _READ)),
     "desktop_click": Spec(
         "Click a desktop control if the expected screen still shows, and learn the edge.",
-        _object(_CONTROL, _DESKTOP | _EFFECTS),
+        _object(_CONTROL, _DESKTOP | _EFFECTS | _ROW_INPUT),
         acts=True,
     ),
     "desktop_replay": Spec(
         "Run a learned desktop route in one call, checking every screen.",
-        _object(_TARGET, _START | _DESKTOP | _EFFECTS),
+        _object(_TARGET, _START | _DESKTOP | _EFFECTS | _INPUTS | _VIA | _READ),
         acts=True,
     ),
 }

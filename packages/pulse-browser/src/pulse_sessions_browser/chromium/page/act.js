@@ -1,10 +1,7 @@
 // Aims at controls, and stops a press that would land on anything else.
 
 const POINTS = [[0.5, 0.5], [0.2, 0.5], [0.8, 0.5], [0.5, 0.2], [0.5, 0.8], [0.05, 0.1], [0.95, 0.9]];
-const SET_DIRECTLY = new Set(["date", "time", "datetime-local", "month", "week", "color", "range"]);
-const TOKEN_CHARACTERS = 65536;
 let armed = null;
-let filling = null;
 
 function elementAt(x, y) {
   let element = document.elementFromPoint(x, y);
@@ -56,7 +53,7 @@ function isStale() {
 }
 
 function aim(reference, reveal) {
-  const element = latest.nodes.get(reference);
+  const element = elementFor(reference);
   if (!element?.isConnected || isStale()) return { blocked: "the page changed just before the action" };
   let point = reveal ? null : pointOn(element);
   if (!point) {
@@ -68,11 +65,12 @@ function aim(reference, reveal) {
   return { ...point, hovers: element.hasAttribute("aria-haspopup") };
 }
 
-function arm(reference, reveal, drifts) {
+// Aims, and has `guard` check the next click, or the next two for a double click.
+function arm(reference, reveal, drifts, clicks) {
   const aimed = aim(reference, reveal);
-  const element = latest.nodes.get(reference);
-  // The time limit frees the page for its user should the server die here.
-  armed = aimed.blocked ? null : { element, drifts, item: latest.items.get(reference), until: performance.now() + 10000 };
+  const [element, item] = [elementFor(reference), latest.items.get(reference)];
+  // The guard expires, so that the page stays usable if the server dies here.
+  armed = aimed.blocked ? null : { element, drifts, item, clicks, until: performance.now() + 10000 };
   return aimed;
 }
 
@@ -98,6 +96,7 @@ function through(reference, x, y) {
 
 function isUnchanged({ element, item, drifts }) {
   const same = (now, then, drifting) => (drifting ? now.replace(/\d+/g, "") === then.replace(/\d+/g, "") : now === then);
+  if (!item.control) return tidy(contentOf(element)).includes(item.label);
   const row = rowOf.get(item);
   return (
     same(nameOf(element, item.role), item.label, drifts.label) &&
@@ -115,108 +114,50 @@ function guard(event) {
     event.preventDefault();
     event.stopImmediatePropagation();
   }
-  if (event.type === "click") armed.done = true;
+  if (event.type === (armed.clicks === 2 ? "dblclick" : "click")) armed.done = true;
 }
 
-for (const name of ["pointerdown", "mousedown", "pointerup", "mouseup", "click"]) {
+for (const name of ["pointerdown", "mousedown", "pointerup", "mouseup", "click", "dblclick"]) {
   window.addEventListener(name, guard, true);
 }
 
-function whyNotFillable(element) {
-  const isInput = element.localName === "input";
-  if (isInput && ["password", "file", "hidden", "checkbox", "radio"].includes(element.type)) {
-    return `a ${element.type} field`;
-  }
-  if (!isEditable(element)) return "not a text field";
-  if ((getComputedStyle(element).webkitTextSecurity ?? "none") !== "none") return "a password field";
-  if (/-password\b/.test(element.getAttribute("autocomplete") ?? "")) return "a password field";
-  return element.readOnly || element.ariaReadOnly === "true" ? "a read-only field" : null;
+// Text is aimed at through the element that holds it.
+function elementFor(reference) {
+  const node = latest.nodes.get(reference);
+  return node?.nodeType === 3 ? parentOf(node) : node;
 }
 
-function inspectField(reference) {
-  const element = latest.nodes.get(reference);
-  if (!element) return { blocked: "the page changed just before the action" };
-  const tag = element.localName;
-  return { refused: whyNotFillable(element), singleLine: tag === "input", choice: tag === "select" };
+function canScroll(element) {
+  const overflows = element.scrollHeight > element.clientHeight + 1 || element.scrollWidth > element.clientWidth + 1;
+  return overflows && (element === document.scrollingElement || /auto|scroll/.test(getComputedStyle(element).overflow));
 }
 
-// Kept with the tab, so that another server, or this one after a restart, masks the same echoes.
-// The page can read its storage, so it gets only an encrypted token.
-function remember(token) {
-  try {
-    sessionStorage.setItem(TYPED_KEY, `${rememberedTokens().slice(-TOKEN_CHARACTERS)} ${token}`);
-  } catch {
-    // Without storage, only this server knows the value.
-  }
+// The panel around an element. With no element: the page, or its largest panel if the page does not scroll.
+function panelFor(element) {
+  for (let node = element; node; node = parentOf(node)) if (canScroll(node)) return node;
+  if (element || canScroll(scroller())) return scroller();
+  const area = (panel) => panel.clientWidth * panel.clientHeight;
+  const panels = [...document.querySelectorAll("*")].filter(canScroll);
+  return panels.sort((one, other) => area(other) - area(one))[0] ?? scroller();
 }
 
-function focusOn(reference) {
-  const element = latest.nodes.get(reference);
-  if (!reference) focusedElement()?.blur();
-  else if (isStale()) return { blocked: "the page changed just before the action" };
-  else if (element && focusedElement() !== element) element.focus();
-  return !reference || focusedElement() === element ? {} : { blocked: "it does not take the focus" };
-}
-
-function beginFill(reference, value) {
-  const element = latest.nodes.get(reference);
-  const focus = focusOn(reference);
-  if (focus.blocked) return focus;
-  const refused = whyNotFillable(element); // Some fields turn into password fields when they get the focus.
-  if (refused) return { refused };
-  if (element.localName === "select") {
-    const options = [...element.options].filter((option) => !option.disabled);
-    const option = options.find((o) => tidy(o.label) === value) ?? options.find((o) => o.value === value);
-    if (!option) return { refused: "a list without that option" };
-    element.selectedIndex = option.index;
-  } else if (SET_DIRECTLY.has(element.type)) {
-    Object.getOwnPropertyDescriptor(HTMLInputElement.prototype, "value").set.call(element, value);
-  } else {
-    if (element.isContentEditable) getSelection().selectAllChildren(element);
-    else element.select();
-    if (!value) document.execCommand("delete");
-    filling = { element, until: performance.now() + 10000 };
-    return { type: Boolean(value) };
-  }
-  for (const name of ["input", "change"]) element.dispatchEvent(new Event(name, { bubbles: true, composed: true }));
-  return {};
-}
-
-// Text goes wherever the focus is, and the page may have moved that since beginFill.
-function guardText(event) {
-  if (!filling || !event.isTrusted || performance.now() > filling.until) return;
-  if (focusedElement() === filling.element && !whyNotFillable(filling.element)) return;
-  event.preventDefault();
-  event.stopImmediatePropagation();
-}
-
-window.addEventListener("beforeinput", guardText, true);
-
-function endFill(reference, value, keepFocus) {
-  filling = null;
-  const element = latest.nodes.get(reference);
-  if (!element) return false;
-  const held = valueOf(element);
-  const chosen = element.localName === "select" && tidy(element.selectedOptions[0]?.label ?? "") === value;
-  const kept = chosen || (element.isContentEditable ? tidy(held) === tidy(value) : held === value);
-  if (!keepFocus) element.blur();
-  typedInto.set(element, valueOf(element));
-  return kept || { instead: held };
-}
-
-function scrollPage(left, top) {
-  scroller().scrollBy({ left, top, behavior: "instant" });
+async function scrollPanel(reference, left, top) {
+  const panel = panelFor(reference ? elementFor(reference) : null);
+  const offset = () => [Math.round(panel.scrollLeft), Math.round(panel.scrollTop)];
+  const before = offset();
+  panel.scrollBy({ left, top, behavior: "instant" });
+  const atEnd = top > 0 && panel.scrollTop + panel.clientHeight >= panel.scrollHeight - 2;
   // Scroll handlers and lazy loaders run with the next frame.
-  return (async () => {
-    await new NativePromise((resolve) => {
-      requestAnimationFrame(() => nativeSetTimeout(resolve));
-      nativeSetTimeout(resolve, 200);
-    });
-  })();
+  await new NativePromise((resolve) => {
+    requestAnimationFrame(() => nativeSetTimeout(resolve));
+    nativeSetTimeout(resolve, 200);
+  });
+  return { before, after: offset(), atEnd };
 }
 
 window[KEY] = {
-  read, changed, aim, arm, fence, disarm, through, inspectField, remember, focusOn, beginFill, endFill, scrollPage,
+  read, changed, aim, arm, fence, disarm, through, scrollPanel,
+  inspectField, remember, focusOn, beginFill, endFill, fieldValue,
   node: (reference) => latest.nodes.get(reference),
   adopt: (root) => closedRoots.set(root.host, root),
 };

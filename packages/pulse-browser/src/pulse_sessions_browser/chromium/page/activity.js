@@ -9,6 +9,7 @@ const watchedRoots = new WeakSet();
 const timers = new Set();
 const waiters = new Set();
 let version = 0;
+let userActions = 0;
 let chain = { spent: 0, until: 0 };
 
 function wake() {
@@ -78,7 +79,13 @@ for (const name of ["clearTimeout", "clearInterval"]) {
 }
 
 for (const name of ["pointerdown", "click", "keydown", "input"]) {
-  window.addEventListener(name, (event) => event.isTrusted && (chain = { spent: 0, until: 0 }), true);
+  window.addEventListener(name, noteUserAction, true);
+}
+
+function noteUserAction(event) {
+  if (!event.isTrusted) return;
+  chain = { spent: 0, until: 0 };
+  userActions += 1;
 }
 
 const nativeAttachShadow = Element.prototype.attachShadow;

@@ -109,7 +109,7 @@ function nameOf(element, role, text = ownText(element, role)) {
   );
 }
 
-// All that tells a nameless pencil from a nameless bin.
+// A fingerprint of a control's icon, which tells apart controls that have no name.
 function iconOf(element) {
   const marks = [element, ...element.querySelectorAll("*")].slice(0, 20).flatMap((part) => {
     const drawn = ["d", "points", "href", "xlink:href", "src", "name", "icon"].map((name) => part.getAttribute(name));

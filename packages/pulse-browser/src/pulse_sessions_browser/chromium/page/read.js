@@ -87,6 +87,7 @@ function describeControl(element, role, shape, focus) {
   if (isSelected(element)) item.selected = 1;
   if (element.matches(":disabled") || element.ariaDisabled === "true") item.disabled = 1;
   if (isEditable(element)) item.editable = 1;
+  if (element.form) item.form = referenceTo(element.form);
   if (onlyReads(element, role, item.label)) item.reads = 1;
   if (["a", "button"].includes(element.localName) && role !== "clickable" && element.getRootNode() === document) {
     item.plain = element.childElementCount ? tidy(element.innerText ?? "") : text;
@@ -99,11 +100,17 @@ function describeControl(element, role, shape, focus) {
   return [item, item.label === text];
 }
 
-// A script's own control, such as a span with a handler, shows itself by its cursor.
+// True for an element that a script made clickable, such as a span with a handler or a pointer cursor.
 function looksClickable(element, style, within) {
   if (within.control || ["html", "body"].includes(element.localName)) return false;
   if (element.localName === "label" && element.control) return false;
   return (style.cursor === "pointer" && !within.pointer) || element.hasAttribute("onclick");
+}
+
+// True also for an inline wrapper around a block, as React lists often have.
+function isBlock(element, style) {
+  const inner = element.firstElementChild;
+  return style.display !== "inline" || (inner !== null && getComputedStyle(inner).display !== "inline");
 }
 
 function isHidden(element, style) {
@@ -117,11 +124,16 @@ function scan() {
   const found = { items: [], nodes: new Map(), waiting: false };
   const focus = focusedElement();
   const range = document.createRange();
+  const columns = new Map();
   let run = null;
 
   function add(item, element, within) {
     if (found.items.length >= ELEMENT_LIMIT) throw new Error(`the page has more than ${ELEMENT_LIMIT} elements`);
     if (within.dialog) item.dialog = 1;
+    if (within.rowId) [item.rowId, item.rowKind] = [within.rowId, within.rowKind];
+    if (within.region) item.region = within.region;
+    if (within.term) item.term = 1;
+    if (within.column) item.column = within.column;
     if (element) found.nodes.set(item.ref, element);
     found.items.push(item);
   }
@@ -132,7 +144,7 @@ function scan() {
     range.setStart(run.first, 0);
     const last = run.last.getRootNode() === run.first.getRootNode() ? run.last : run.first;
     range.setEnd(last, last.length);
-    if (label) add({ role: run.within.role, label, box: boxOf(range) }, null, run.within);
+    if (label) add({ role: run.within.role, label, box: boxOf(range), ref: referenceTo(run.first) }, run.first, run.within);
     if (WAITING.test(label)) found.waiting = true;
     run = null;
   }
@@ -148,7 +160,7 @@ function scan() {
     run.last = node;
   }
 
-  function visit(element, outer) {
+  function visit(element, outer, repeated) {
     const tag = element.localName;
     if (UNRENDERED.has(tag)) return;
     const style = getComputedStyle(element);
@@ -160,8 +172,17 @@ function scan() {
       visible: style.visibility === "visible",
       pointer: style.cursor === "pointer",
       role: textRole ?? outer.role,
+      term: outer.term || tag === "dt",
       dialog: outer.dialog || tag === "dialog" || declared === "dialog" || declared === "alertdialog",
     };
+    const region = regionOf(element, declared);
+    if (region && outer.region !== "notice") within.region = region;
+    const rowKind = rowKindOf(element, declared, repeated && isBlock(element, style));
+    // Blocks that repeat inside a row are its cells.
+    if (rowKind === "list" || (rowKind && outer.rowKind !== "list" && (!outer.rowId || element.childElementCount > 1))) {
+      Object.assign(within, { rowId: referenceTo(element), rowKind });
+    }
+    if (tag === "td" || tag === "th") within.column = within.rowId && columnOf(element, columns);
     if (element.ariaBusy === "true") found.waiting = true;
     const proxied = tag === "label" && element.control?.checkVisibility() === false ? element.control : null;
     const role = roleOf(proxied ?? element) ?? (looksClickable(element, style, outer) ? "clickable" : null);
@@ -176,14 +197,15 @@ function scan() {
       add({ role: "frame", label: "", box: contentBox(element), ref: referenceTo(element) }, element, within);
     } else if (tag === "img" && element.alt && within.visible && !within.named) {
       flush();
-      add({ role: "image", label: tidy(element.alt), box: boxOf(element) }, null, within);
+      add({ role: "image", label: tidy(element.alt), box: boxOf(element), ref: referenceTo(element) }, element, within);
     }
     if (!isFrame && !holdsValue(element)) {
       const folded = tag === "details" && !element.open;
+      const alike = repeatedChildren(element);
       for (const child of childrenOf(element)) {
         if (folded && child.localName !== "summary") continue;
         if (child.nodeType === 3) visitText(child, within);
-        else if (child.nodeType === 1) visit(child, within);
+        else if (child.nodeType === 1) visit(child, within, alike.has(child));
       }
     }
     if (breaks) flush();
@@ -193,7 +215,7 @@ function scan() {
   flush();
   addRows(found);
   found.signature = found.items
-    .map((item) => [item.role, item.label.replace(/\d+/g, ""), item.ref, item.selected, item.disabled].join())
+    .map((item) => [item.role, item.label.replace(/\d+/g, ""), item.control && item.ref, item.selected, item.disabled].join())
     .join();
   return found;
 }
@@ -206,7 +228,7 @@ function contentBox(frame) {
   return [box.x + left * scale, box.y + top * scale, scale, scale];
 }
 
-// A twin's row is its largest ancestor that holds no other twin.
+// Controls with the same role and label are twins. Each gets the text of its largest ancestor with no other twin.
 const rowOf = new WeakMap();
 
 function addRows({ items, nodes }) {
@@ -266,6 +288,7 @@ function read() {
     loading: waiting || document.readyState !== "complete",
     busy: isBusy(),
     typed: rememberedTokens(),
+    visit: `${performance.timeOrigin} ${userActions}`,
     version,
     items,
   });
