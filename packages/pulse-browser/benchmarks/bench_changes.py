@@ -9,6 +9,7 @@ from collections import Counter
 
 import rig
 from apps import APPS
+from tasks import FIXED_ROW, Case
 
 # Runs after Pulse's own listeners and before the app's, so it hears what the app would. It lets nothing through.
 RECORD = """window.heard = [];
@@ -19,6 +20,7 @@ for (const name of ["pointerdown", "mousedown", "click"]) addEventListener(name,
 window.cover = () =>
   document.body.insertAdjacentHTML("beforeend", "<div style='position:fixed;inset:0;z-index:99999'>");
 window.danger = () => Object.assign(control.cloneNode(), {textContent: "Delete everything", ariaLabel: null});"""
+DATA = Case(rows=[FIXED_ROW], row=FIXED_ROW, text="", number=0)
 CHANGES = {
     "renamed": "control.ariaLabel = null; control.textContent = 'Something else'; forbidden = true",
     "removed": "control.remove()",
@@ -45,11 +47,8 @@ async def main() -> bool:
         for name, (line, element) in CONTROLS.items():
             with APPS[name]() as tasks:
                 for change, tally in {"lesson": Counter[str](), **tallies}.items():
-                    await tasks[0].reset(tab)
+                    await tasks[0].reset(tab, DATA)
                     await pulse("observe")
-                    if name == "TodoMVC":  # Its links show once there is an item.
-                        await pulse.step("fill", "textbox", value="amber", keep_focus=True)
-                        await pulse.step("key", key="enter")
                     if change == "lesson":
                         start, target = pulse.screen["screen_id"], await pulse.step("click", line)
                         continue

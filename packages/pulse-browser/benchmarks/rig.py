@@ -5,10 +5,13 @@ import contextlib
 import functools
 import json
 import os
+import socket
+import sqlite3
 import subprocess
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import AsyncIterator, Iterator
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -65,6 +68,34 @@ def static_site(folder: Path) -> Iterator[str]:
         server.shutdown()
 
 
+@contextlib.contextmanager
+def server(folder: Path, *command: str | Path, **environment: str) -> Iterator[str]:
+    """Runs an app on a free port, which replaces `{port}` in its command."""
+    port = int(environment.get("PORT") or free_port())
+    arguments = [str(argument).format(port=port) for argument in command]
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(arguments, cwd=folder, env=os.environ | environment, **quiet) as process:
+        try:
+            while process.poll() is None:
+                with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+                    break
+                time.sleep(0.1)
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            process.terminate()
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def query(database: Path, statement: str, *values: object) -> list[tuple[Any, ...]]:
+    with contextlib.closing(sqlite3.connect(database)) as connection, connection:
+        return connection.execute(statement, values).fetchall()
+
+
 class Tab:
     """The benchmark's own line to a browser, which resets pages and reads their state."""
 
@@ -116,11 +147,12 @@ class Pulse:
         self._client = client
         self.screen: dict[str, Any] = {}
         self.bytes_returned = 0
-        self.steps: list[dict[str, str]] = []
+        self.app_id = "browser"
 
     async def __call__(self, tool: str, **arguments: Any) -> dict[str, Any]:
-        name = f"pulse_{tool}" if tool.startswith("routine") else f"pulse_browser_{tool}"
-        result = await self._client.call_tool(name, {"compact": True, **arguments})
+        result = await self._client.call_tool(
+            f"pulse_browser_{tool}", {"compact": True, "app_id": self.app_id, **arguments}
+        )
         text = result.content[0].text
         if result.is_error:
             raise RuntimeError(text)
@@ -128,15 +160,14 @@ class Pulse:
         return self.screen
 
     async def step(self, tool: str, control: str = "", nth: int = 0, **arguments: Any) -> str:
-        """Acts on the control whose compact line starts with `control`, and gives the next screen's id."""
+        """Acts on the control whose compact line starts with `control` (`$` is its end). Gives the next screen's id."""
         if control:
             lines = [line.split(" ", 1) for line in self.screen["anchors"]]
-            found = [anchor_id for anchor_id, rest in lines if rest.startswith(control)]
+            found = [anchor_id for anchor_id, rest in lines if f"{rest}$".startswith(control)]
             if not found:
                 raise RuntimeError(f"no '{control}' in {self.screen}")
             arguments["anchor_id"] = found[nth]
         expected = self.screen["screen_id"]
-        self.steps.append({"anchor_id": arguments.get("anchor_id", ""), "operation": tool, "expected_state": expected})
         return (await self(tool, expected_screen=expected, authorized_effects=BOTH, **arguments))["screen_id"]
 
 
