@@ -9,6 +9,7 @@ from pulse_sessions import PulseError
 __all__ = ["Blocked", "Bounds", "Driver", "Effect", "Element", "Reading", "ScreenDriver"]
 
 Effect = Literal["read", "write", "irreversible"]
+"""What using a control may do. A caller must authorise `write` and `irreversible` separately."""
 
 
 class Blocked(PulseError):
