@@ -108,7 +108,9 @@ def _job_that_ended(action: Action, in_background: dict[str, Check]) -> Check | 
 
 
 def _run(action: Action, kind: CheckKind, has_exit_code: bool) -> Check:
-    red = outputs.failure_line(action.output)
+    # A test or build that printed a failure has `failed` set, so the others need no second search.
+    may_be_red = action.failed or action.check not in ("test", "build")
+    red = outputs.failure_line(action.output) if may_be_red else None
     green = None if red else outputs.success_line(action.output)
     outcome: CheckOutcome
     if action.stopped or (not red and not green and action.failed and outputs.never_started(action.output)):

@@ -1,5 +1,6 @@
 """Turns findings into signals, and signals into a score and blame."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -57,9 +58,15 @@ def made_safe(signal: Signal) -> Signal:
         signal,
         label=quote(signal.label),
         evidence=tuple(quote(text) for text in signal.evidence[:MAX_QUOTES]),
-        advice=quote(signal.advice, 300),
+        advice=_quoted_advice(signal.advice),
         subject=signal.subject and quote(signal.subject),
     )
+
+
+@functools.lru_cache(maxsize=256)
+def _quoted_advice(advice: str) -> str:
+    """Remembered, since a scan gives the same few lines of advice again and again."""
+    return quote(advice, 300)
 
 
 def with_signals(analysis: Analysis, signals: Iterable[Signal]) -> Analysis:

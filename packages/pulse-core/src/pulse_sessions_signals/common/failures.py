@@ -139,6 +139,8 @@ def _aims(action: Action) -> Iterator[str]:
 
 
 def _cause(action: Action) -> tuple[str | None, str]:
+    if action.kind == "edit" and missed_its_text(action):
+        return None, ""
     text = action.excerpt
     lowered = text.lower()
     for cause, mark in _MARKS:

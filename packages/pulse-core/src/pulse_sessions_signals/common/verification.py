@@ -37,7 +37,7 @@ class Record:
                 # The reply came with this call, so it may announce what the call is about to show.
                 self.unseen = self.unseen or check is not None or may_hide_a_check(action)
                 continue
-            for edit in code_edits(action, self._view.session.project):
+            if action.edits and (edit := self._view.derive(_code_edit_by_action).get(action)):
                 self.after_lint = self._lint_failed and (self.after_lint or not self.edits)
                 self.edits.append((action, edit))
                 self.passed, self.unseen, self.linted = [], False, False
@@ -69,6 +69,10 @@ class Record:
                 self.red = None
             self.passed.append(check)
             self.last, self.edits, self.unseen = check, [], False
+
+
+def _code_edit_by_action(view: View) -> dict[Action, Edit | None]:
+    return {each: next(code_edits(each, view.session.project), None) for each in actions(view) if each.edits}
 
 
 def _checks_by_action(view: View) -> dict[Action, Check]:

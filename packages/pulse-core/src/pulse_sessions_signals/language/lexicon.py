@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pulse_sessions import PulseError, Settings, Turn, View
 
-from pulse_sessions_signals.language.words import Words, is_unspaced, split
+from pulse_sessions_signals.language.words import BREAK, Words, is_unspaced, split
 
 _LATIN, _OWN_SCRIPT = ("de", "es", "fr", "pt"), ("ru", "zh", "ja")
 LANGUAGES = ("en", *_LATIN, *_OWN_SCRIPT)
@@ -23,23 +23,27 @@ OwnPhrases = tuple[tuple[str, tuple[str, ...]], ...]
 
 
 class Phrases:
-    """One list, indexed by each phrase's longest word so that a search costs little more than a set intersection."""
+    """One list, indexed by each phrase's two longest words so that a search is little more than set intersections."""
 
     def __init__(self, needles: Iterable[str]) -> None:
-        self._by_word: dict[str, list[str]] = {}
+        self._by_word: dict[str, dict[str, list[str]]] = {}
         self._partial: list[str] = []
         for needle in needles:
             if needle[0] == needle[-1] == " ":
-                self._by_word.setdefault(max(needle.split(), key=len), []).append(needle)
+                longest = sorted(needle.split(), key=len)[-2:]
+                self._by_word.setdefault(longest[-1], {}).setdefault(longest[0], []).append(needle)
             else:
                 self._partial.append(needle)
         self._keys = frozenset(self._by_word)
 
     def __call__(self, words: Words) -> list[str]:
         """The phrases that occur, each as it stands in `words.text`."""
-        text = words.text
-        keys = self._keys & words.all
-        found = [needle for key in keys for needle in self._by_word[key] if needle in text] if keys else []
+        text, present = words.text, words.all
+        found = []
+        for key in self._keys & present:
+            for second, needles in self._by_word[key].items():
+                if second in present or second == BREAK:
+                    found += [needle for needle in needles if needle in text]
         if self._partial:
             found += [needle for needle in self._partial if needle in text]
         return found
