@@ -13,18 +13,34 @@ export function start(source) {
   const app = { source, store: emptyStore() };
   const offered = views.filter((view) => source.ask || !view.needsServer);
   const tabs = html("nav.tabs", { "aria-label": "Views" });
-  const query = /** @type {HTMLInputElement} */ (html("input#query", {
-    type: "search", placeholder: "Search", "aria-label": "Search sessions", autocomplete: "off", spellcheck: "false",
-  }));
+  const query = /** @type {HTMLInputElement} */ (
+    html("input#query", {
+      type: "search",
+      placeholder: "Search",
+      "aria-label": "Search sessions",
+      autocomplete: "off",
+      spellcheck: "false",
+    })
+  );
   const banner = html("div#status", { role: "status" });
   const main = html("main", { tabindex: -1 });
   const footer = html("footer");
   document.body.prepend(
     html("button.skip", { onclick: () => main.focus() }, "Skip to the content"),
-    html("header.top", {}, html("div", {},
-      html("a.brand", { href: "#/", "aria-label": "Pulse" }, html("i", {}, icon("pulse")), html("span", {}, "Pulse")),
-      tabs, html("label.finder", {}, icon("search"), query, html("kbd", {}, "/")))),
-    banner, main, footer,
+    html(
+      "header.top",
+      {},
+      html(
+        "div",
+        {},
+        html("a.brand", { href: "#/", "aria-label": "Pulse" }, html("i", {}, icon("pulse")), html("span", {}, "Pulse")),
+        tabs,
+        html("label.finder", {}, icon("search"), query, html("kbd", {}, "/")),
+      ),
+    ),
+    banner,
+    main,
+    footer,
   );
   history.scrollRestoration = "manual";
 
@@ -34,8 +50,14 @@ export function start(source) {
     const route = currentRoute();
     const view = offered.find((each) => each.path === route.view) ?? offered[0];
     const kept = filterParams(route.params);
-    put(tabs, offered.filter((each) => each.tab).map((each) =>
-      html("a", { href: address(each.path, kept), "aria-current": each === view && "page" }, each.tab)));
+    put(
+      tabs,
+      offered
+        .filter((each) => each.tab)
+        .map((each) =>
+          html("a", { href: address(each.path, kept), "aria-current": each === view && "page" }, each.tab),
+        ),
+    );
     if (document.activeElement !== query) query.value = route.params.get("q") ?? "";
     if (shown?.page.move && shown.route.view === route.view && shown.route.rest === route.rest) {
       shown.route = route;
@@ -68,10 +90,14 @@ export function start(source) {
 
   let scrolling = 0;
   const notePlace = () => shown && keepPlace(shown.page.place ? shown.page.place() : scrollY);
-  addEventListener("scroll", () => {
-    clearTimeout(scrolling);
-    scrolling = setTimeout(notePlace, 150);
-  }, { passive: true });
+  addEventListener(
+    "scroll",
+    () => {
+      clearTimeout(scrolling);
+      scrolling = setTimeout(notePlace, 150);
+    },
+    { passive: true },
+  );
   addEventListener("click", notePlace, { capture: true });
 
   let typing = 0;
@@ -93,7 +119,7 @@ export function start(source) {
       else if (event.key === "Escape") main.focus({ preventScroll: true });
       else if (event.key !== "ArrowDown" || !moveInList(main, 1)) return;
     } else if (event.target instanceof HTMLSelectElement || event.target instanceof HTMLInputElement) return;
-    else if (event.key === "/") query.focus(), query.select();
+    else if (event.key === "/") (query.focus(), query.select());
     else if (!shown?.page.press?.(event.key) && !pressInList(main, event.key)) return;
     event.preventDefault();
   });
@@ -119,13 +145,18 @@ function drawStatus(banner, { progress, error }) {
   if (error) return put(banner, html("p.problem", {}, error));
   if (!progress) return put(banner);
   const [done, total] = progress;
-  const text = total ? `Reading your history, newest first: ${whole(done)} of ${counted(total, "file")}` : "Looking for sessions";
+  const text = total
+    ? `Reading your history, newest first: ${whole(done)} of ${counted(total, "file")}`
+    : "Looking for sessions";
   put(banner, html("p", {}, html("progress", total ? { value: done, max: total } : {}), text));
 }
 
 /** @param {HTMLElement} footer @param {App} app */
 function drawFooter(footer, { store: { about } }) {
-  put(footer,
+  put(
+    footer,
     about.notes.map((note) => html("p", {}, note)),
-    about.made && html("p", {}, `Report made ${moment(about.made)}. It quotes transcripts, so read it before you share it.`));
+    about.made &&
+      html("p", {}, `Report made ${moment(about.made)}. It quotes transcripts, so read it before you share it.`),
+  );
 }

@@ -140,7 +140,11 @@ interface Source {
   outline(key: string): Promise<Outline>;
   /** With `brief`, long outputs may be left for later. */
   rows(key: string, start: number, end: number, brief: boolean): Promise<Row[]>;
-  search(query: string, keys: string[] | null, limit: number): Promise<{ hits: Hit[]; indexing: [number, number] | null }>;
+  search(
+    query: string,
+    keys: string[] | null,
+    limit: number,
+  ): Promise<{ hits: Hit[]; indexing: [number, number] | null }>;
   /** Asks one of the server's `QUESTIONS`. A report has no server, and so no `ask`. */
   ask?: (name: string, question: object) => Promise<any>;
 }

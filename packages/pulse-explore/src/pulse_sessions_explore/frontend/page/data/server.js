@@ -13,9 +13,11 @@ export function serverSource() {
   /** @param {string} name @param {object} question */
   async function ask(name, question) {
     const headers = { authorization: `Bearer ${kept() ?? given}`, "content-type": "application/json" };
-    const response = await fetch(`/api/${name}`, { method: "POST", headers, body: JSON.stringify(question) }).catch(() => {
-      throw new Error("Pulse has stopped. Run pulse ui to go on.");
-    });
+    const response = await fetch(`/api/${name}`, { method: "POST", headers, body: JSON.stringify(question) }).catch(
+      () => {
+        throw new Error("Pulse has stopped. Run pulse ui to go on.");
+      },
+    );
     const answer = await response.json().catch(() => ({ error: "Pulse could not answer. Its terminal says why." }));
     if (!response.ok) throw new Error(answer.error);
     return answer;
@@ -30,7 +32,10 @@ export function serverSource() {
   };
 }
 
-/** Keeps the token out of the address, and so out of bookmarks. False if the browser allows no storage. @param {string} token */
+/**
+ * Keeps the token out of the address, and so out of bookmarks. False if the browser allows no storage.
+ * @param {string} token
+ */
 function keep(token) {
   try {
     localStorage.setItem("token", token);
@@ -48,13 +53,21 @@ function kept() {
   }
 }
 
-/** Asks for what changed, for as long as the page is visible. @param {NonNullable<Source["ask"]>} ask @param {Parameters<Source["watch"]>[0]} callback */
+/**
+ * Asks for what changed, for as long as the page is visible.
+ * @param {NonNullable<Source["ask"]>} ask
+ * @param {Parameters<Source["watch"]>[0]} callback
+ */
 async function poll(ask, callback) {
   /** @type {Map<string, Summary>} */
   const known = new Map();
   let after = -1;
   for (;;) {
-    const answer = await ask("sessions", { after }).catch((error) => ({ error: reasonOf(error), progress: null, revision: -1 }));
+    const answer = await ask("sessions", { after }).catch((error) => ({
+      error: reasonOf(error),
+      progress: null,
+      revision: -1,
+    }));
     if (after < 0 && answer.sessions) known.clear();
     for (const session of answer.sessions ?? []) known.set(session.key, session);
     const haveSomeGone = answer.sessions && answer.count !== known.size;
@@ -62,6 +75,7 @@ async function poll(ask, callback) {
     if (haveSomeGone) continue;
     callback(answer.sessions ? { sessions: [...known.values()], about: answer.about } : null, answer);
     await new Promise((resume) => setTimeout(resume, answer.progress ? POLL_WHILE_SCANNING_MS : POLL_MS));
-    if (document.hidden) await new Promise((resume) => document.addEventListener("visibilitychange", resume, { once: true }));
+    if (document.hidden)
+      await new Promise((resume) => document.addEventListener("visibilitychange", resume, { once: true }));
   }
 }

@@ -4,7 +4,10 @@ import { isTime } from "../lib/format.js";
 
 /** @returns {Store} */
 export const emptyStore = () => ({
-  sessions: [], byKey: new Map(), about: { limits: { green: 0, yellow: 0 }, signals: {}, notes: [] }, scanning: true,
+  sessions: [],
+  byKey: new Map(),
+  about: { limits: { green: 0, yellow: 0 }, signals: {}, notes: [] },
+  scanning: true,
 });
 
 /** @param {number | undefined} score @param {About} about @returns {Session["colour"]} */
@@ -70,7 +73,11 @@ function projectNames(folders) {
   return new Map(folders.map((folder, at) => [folder, endings[at].find((ending) => uses.get(ending) === 1) ?? folder]));
 }
 
-/** The session with this key or, after its file has moved, with the same id. @param {Store} store @param {string} key */
+/**
+ * The session with this key or, after its file has moved, with the same id.
+ * @param {Store} store
+ * @param {string} key
+ */
 export function sessionAt(store, key) {
   const opening = `${key.split(".")[0]}.`;
   if (store.byKey.has(key) || store.scanning) return store.byKey.get(key);

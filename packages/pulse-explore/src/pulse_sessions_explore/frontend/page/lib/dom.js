@@ -35,7 +35,11 @@ function build(element, attributes, children) {
   return element;
 }
 
-/** False, null, undefined, 0 and "" add nothing, so `count && child` works. @param {ParentNode} parent @param {Child} child */
+/**
+ * False, null, undefined, 0 and "" add nothing, so `count && child` works.
+ * @param {ParentNode} parent
+ * @param {Child} child
+ */
 function append(parent, child) {
   if (Array.isArray(child)) for (const each of child) append(parent, each);
   else if (child) parent.append(typeof child === "number" ? String(child) : child);
@@ -58,13 +62,21 @@ export function put(element, ...children) {
 
 /** A button that copies text, and says that it did. @param {string} text @param {string} [label] */
 export function copyButton(text, label = "Copy") {
-  const button = html("button.small", {
-    "aria-live": "polite",
-    onclick: async () => {
-      button.textContent = await navigator.clipboard?.writeText(text).then(() => "Copied", () => null) ?? "Cannot copy";
-      setTimeout(() => (button.textContent = label), 1500);
+  const button = html(
+    "button.small",
+    {
+      "aria-live": "polite",
+      onclick: async () => {
+        button.textContent =
+          (await navigator.clipboard?.writeText(text).then(
+            () => "Copied",
+            () => null,
+          )) ?? "Cannot copy";
+        setTimeout(() => (button.textContent = label), 1500);
+      },
     },
-  }, label);
+    label,
+  );
   return button;
 }
 

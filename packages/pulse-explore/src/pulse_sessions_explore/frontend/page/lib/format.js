@@ -44,7 +44,13 @@ export const isTime = (time) => time != null && time > 6.3e8 && time < 7.3e9;
 export const day = dateFormat({ day: "numeric", month: "short" });
 export const date = dateFormat({ day: "numeric", month: "short", year: "numeric" });
 export const clock = dateFormat({ hour: "numeric", minute: "2-digit" });
-export const moment = dateFormat({ day: "numeric", month: "short", year: "numeric", hour: "numeric", minute: "2-digit" });
+export const moment = dateFormat({
+  day: "numeric",
+  month: "short",
+  year: "numeric",
+  hour: "numeric",
+  minute: "2-digit",
+});
 
 /** A short time for a list: how long ago if it is recent, or else the date. @param {number | undefined} time */
 export function when(time) {

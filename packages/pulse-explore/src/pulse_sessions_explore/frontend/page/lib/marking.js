@@ -11,9 +11,15 @@ export function patternsOf(runs) {
   return wordsOf.map((words) => new RegExp(words.join("[^\\p{L}\\p{N}]{0,200}"), "gu"));
 }
 
-/** Where the patterns match, in order. Matches with only punctuation between them are joined. @param {string} text @param {RegExp[]} patterns */
+/**
+ * Where the patterns match, in order. Matches with only punctuation between them are joined.
+ * @param {string} text
+ * @param {RegExp[]} patterns
+ */
 export function spansOf(text, patterns) {
-  const found = patterns.flatMap((pattern) => [...text.matchAll(pattern)].slice(0, 30).map((match) => [match.index, match.index + match[0].length]));
+  const found = patterns.flatMap((pattern) =>
+    [...text.matchAll(pattern)].slice(0, 30).map((match) => [match.index, match.index + match[0].length]),
+  );
   /** @type {number[][]} */
   const spans = [];
   for (const [start, end] of found.sort((a, b) => a[0] - b[0])) {
@@ -24,7 +30,12 @@ export function spansOf(text, patterns) {
   return spans;
 }
 
-/** Wraps each match in `<mark>`, also where it runs across elements. @template {HTMLElement} Root @param {Root} root @param {RegExp[]} patterns */
+/**
+ * Wraps each match in `<mark>`, also where it runs across elements.
+ * @template {HTMLElement} Root
+ * @param {Root} root
+ * @param {RegExp[]} patterns
+ */
 export function marked(root, patterns) {
   if (!patterns.length) return root;
   const walker = document.createTreeWalker(root, NodeFilter.SHOW_TEXT);

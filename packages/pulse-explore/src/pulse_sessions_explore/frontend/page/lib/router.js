@@ -7,7 +7,11 @@ export function currentRoute() {
   return { view, rest: rest.join("/"), params: new URLSearchParams(query.join("?")), place: history.state?.place };
 }
 
-/** Parameters without a value are left out. @param {string} path @param {Record<string, string | number | undefined>} [params] */
+/**
+ * Parameters without a value are left out.
+ * @param {string} path
+ * @param {Record<string, string | number | undefined>} [params]
+ */
 export function address(path, params = {}) {
   const given = Object.entries(params).filter(([, value]) => value != null && value !== "");
   const query = new URLSearchParams(given.map(([name, value]) => [name, String(value)])).toString();

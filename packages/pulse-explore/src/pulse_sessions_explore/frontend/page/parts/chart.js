@@ -11,21 +11,57 @@ const year = dateFormat({ year: "numeric" });
 
 /**
  * `start` gives the start of the period that lies `later` periods after the one that holds a time.
- * @type {{ name: string, seconds: number, tick: (time: number) => string, label: (time: number) => string, start: (at: Date, later: number) => Date }[]}
+ * @type {{ name: string, seconds: number, tick: (time: number) => string, label: (time: number) => string, start: (at:
+ *   Date, later: number) => Date }[]}
  */
 const UNITS = [
-  { name: "hour", seconds: 3600, tick: clock, label: (time) => `${day(time)}, ${clock(time)}`, start: (at, later) => new Date(+at - (at.getMinutes() * 60 + at.getSeconds() - 3600 * later) * 1000) },
-  { name: "day", seconds: DAY, tick: day, label: date, start: (at, later) => new Date(at.getFullYear(), at.getMonth(), at.getDate() + later) },
-  { name: "week", seconds: 7 * DAY, tick: day, label: (time) => `Week of ${date(time)}`, start: (at, later) => new Date(at.getFullYear(), at.getMonth(), at.getDate() - ((at.getDay() + 6) % 7) + 7 * later) },
-  { name: "month", seconds: 30 * DAY, tick: month, label: month, start: (at, later) => new Date(at.getFullYear(), at.getMonth() + later) },
-  { name: "year", seconds: Infinity, tick: year, label: year, start: (at, later) => new Date(at.getFullYear() + later, 0) },
+  {
+    name: "hour",
+    seconds: 3600,
+    tick: clock,
+    label: (time) => `${day(time)}, ${clock(time)}`,
+    start: (at, later) => new Date(+at - (at.getMinutes() * 60 + at.getSeconds() - 3600 * later) * 1000),
+  },
+  {
+    name: "day",
+    seconds: DAY,
+    tick: day,
+    label: date,
+    start: (at, later) => new Date(at.getFullYear(), at.getMonth(), at.getDate() + later),
+  },
+  {
+    name: "week",
+    seconds: 7 * DAY,
+    tick: day,
+    label: (time) => `Week of ${date(time)}`,
+    start: (at, later) => new Date(at.getFullYear(), at.getMonth(), at.getDate() - ((at.getDay() + 6) % 7) + 7 * later),
+  },
+  {
+    name: "month",
+    seconds: 30 * DAY,
+    tick: month,
+    label: month,
+    start: (at, later) => new Date(at.getFullYear(), at.getMonth() + later),
+  },
+  {
+    name: "year",
+    seconds: Infinity,
+    tick: year,
+    label: year,
+    start: (at, later) => new Date(at.getFullYear() + later, 0),
+  },
 ];
 
 /** @param {Session[]} sessions @param {Record<string, string>} filters @param {About} about */
 export function chart(sessions, filters, about) {
   const undated = sessions.filter((each) => each.time == null).length;
-  const note = undated > 0 && html("a#undated.link", { href: listAddress(filters, { undated: 1 }) },
-    `${counted(undated, "session")} ${undated === 1 ? "is" : "are"} undated: counted in the figures, but not in this chart`);
+  const note =
+    undated > 0 &&
+    html(
+      "a#undated.link",
+      { href: listAddress(filters, { undated: 1 }) },
+      `${counted(undated, "session")} ${undated === 1 ? "is" : "are"} undated: counted in the figures, but not in this chart`,
+    );
   const span = timeSpan(sessions);
   if (!span) return html("section#chart.card", {}, html("h2", {}, "Over time"), note);
 
@@ -34,7 +70,9 @@ export function chart(sessions, filters, about) {
   const startOf = (/** @type {number} */ time, later = 0) => +unit.start(new Date(time * 1000), later) / 1000;
   const starts = [startOf(span[0])];
   while (starts[starts.length - 1] <= span[1]) starts.push(startOf(starts[starts.length - 1], 1));
-  const groups = grouped(sessions, ({ time }) => (time == null ? [] : [starts.findLastIndex((start) => start <= time)]));
+  const groups = grouped(sessions, ({ time }) =>
+    time == null ? [] : [starts.findLastIndex((start) => start <= time)],
+  );
   const periods = starts.slice(0, -1).map((from, at) => {
     const members = groups.get(at) ?? [];
     return { from, to: starts[at + 1], members, ...scoresOf(members) };
@@ -56,18 +94,49 @@ export function chart(sessions, filters, about) {
       const count = members.filter((each) => each.colour === colour).length;
       return count && html(`i.${colour}`, { style: { height: `${(100 * count) / most}%` } });
     });
-    return html("a.period", { href: listAddress(filters, { from, to }), "aria-label": text, tabindex: at === periods.length - 1 ? 0 : -1, onpointerenter: tell, onfocus: tell },
-      html("span.plot", {}, n && html(`i.dot.${colourOf(mean, about)}`, { style: { top: `${depth(mean)}%` } })), html("span.bars", {}, bars), tick);
+    return html(
+      "a.period",
+      {
+        href: listAddress(filters, { from, to }),
+        "aria-label": text,
+        tabindex: at === periods.length - 1 ? 0 : -1,
+        onpointerenter: tell,
+        onfocus: tell,
+      },
+      html("span.plot", {}, n && html(`i.dot.${colourOf(mean, about)}`, { style: { top: `${depth(mean)}%` } })),
+      html("span.bars", {}, bars),
+      tick,
+    );
   });
   const points = periods.flatMap((each, at) => (each.n ? [`${at + 0.5},${depth(each.mean)}`] : []));
   const rules = [100, about.limits.green, lowest].map((score) =>
-    html("span.rule", { style: { top: `${depth(score)}%` }, class: score === about.limits.green && "limit" }, html("span", {}, String(score))));
-  return html("section#chart.card", {}, html("div.spread", {}, html("h2", {}, "Over time"), readout),
-    html("div.graph", { onpointerleave: () => (readout.textContent = idle), onkeydown: step },
-      html("div.plot", { "aria-hidden": "true" }, rules,
-        svg("svg", { viewBox: `0 0 ${periods.length} 100`, preserveAspectRatio: "none" }, svg("polyline", { points: points.join(" ") }))),
-      columns),
-    note);
+    html(
+      "span.rule",
+      { style: { top: `${depth(score)}%` }, class: score === about.limits.green && "limit" },
+      html("span", {}, String(score)),
+    ),
+  );
+  return html(
+    "section#chart.card",
+    {},
+    html("div.spread", {}, html("h2", {}, "Over time"), readout),
+    html(
+      "div.graph",
+      { onpointerleave: () => (readout.textContent = idle), onkeydown: step },
+      html(
+        "div.plot",
+        { "aria-hidden": "true" },
+        rules,
+        svg(
+          "svg",
+          { viewBox: `0 0 ${periods.length} 100`, preserveAspectRatio: "none" },
+          svg("polyline", { points: points.join(" ") }),
+        ),
+      ),
+      columns,
+    ),
+    note,
+  );
 }
 
 /** The arrow keys move along the chart, which takes only one press of Tab. @param {KeyboardEvent} event */

@@ -8,7 +8,8 @@ import { noSessions, nowSection } from "./session-list.js";
 /**
  * A page whose content is drawn again when the filters or the sessions change.
  * @param {App} app @param {Route} route
- * @param {{ title: string, showsNow?: boolean, content: (sessions: Session[], filters: Record<string, string>, params: URLSearchParams) => Child }} options
+ * @param {{ title: string, showsNow?: boolean, content: (sessions: Session[], filters: Record<string, string>, params:
+ *   URLSearchParams) => Child }} options
  * @returns {Page}
  */
 export function filteredPage({ store }, route, { title, showsNow, content }) {
@@ -26,7 +27,9 @@ export function filteredPage({ store }, route, { title, showsNow, content }) {
     element: html("div.view", {}, bar.element, now, body),
     refresh() {
       // Drawing again would drop a selection, or close a menu.
-      const isBusy = getSelection()?.isCollapsed === false || (document.activeElement?.matches("select") && body.contains(document.activeElement));
+      const isBusy =
+        getSelection()?.isCollapsed === false ||
+        (document.activeElement?.matches("select") && body.contains(document.activeElement));
       if (isBusy) put(now, showsNow && nowSection(filtered(store, filterParams(route.params))));
       else draw();
     },

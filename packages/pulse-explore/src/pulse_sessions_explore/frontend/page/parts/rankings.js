@@ -13,12 +13,16 @@ const ROWS_AT_FIRST = 6;
 /** @type {Party[]} */
 const PARTIES = ["agent", "user", "system"];
 
-/** For each signal, the sessions that it cost points, and those points by party. Costliest first. @param {Session[]} sessions */
+/**
+ * For each signal, the sessions that it cost points, and those points by party. Costliest first.
+ * @param {Session[]} sessions
+ */
 export function lossesOf(sessions) {
   const groups = grouped(sessions, (session) => new Set(session.losses.map((loss) => loss[0])));
   const losses = [...groups].map(([name, members]) => {
     const by = { agent: 0, user: 0, system: 0 };
-    for (const session of members) for (const [signal, party, points] of session.losses) if (signal === name) by[party] += points;
+    for (const session of members)
+      for (const [signal, party, points] of session.losses) if (signal === name) by[party] += points;
     return { name, sessions: members.length, by, points: by.agent + by.user + by.system };
   });
   return losses.sort((a, b) => b.points - a.points);
@@ -26,63 +30,195 @@ export function lossesOf(sessions) {
 
 /** @typedef {ReturnType<typeof lossesOf>} Losses */
 
-/** The four costliest signals that recur and that someone here can act on. @param {Losses} losses @param {Record<string, string>} filters @param {About} about */
+/**
+ * The four costliest signals that recur and that someone here can act on.
+ * @param {Losses} losses
+ * @param {Record<string, string>} filters
+ * @param {About} about
+ */
 export function changes(losses, filters, about) {
-  const top = losses.filter(({ name, sessions, by, points }) => sessions > 1 && by.system < points / 2 && about.signals[name]?.advice).slice(0, 4);
-  return html("section#changes.card", {}, html("h2", {}, "What to change"),
-    top.length ? html("ol", {}, top.map(({ name, sessions, points }) => {
-      const { advice, rule } = about.signals[name] ?? {};
-      return html("li", {},
-        html("div.spread", {}, html("b", {}, spaced(name)), html("a.link", { href: listAddress(filters, { signal: name, sort: "score" }) }, `${counted(sessions, "session")}, ${whole(points)} points`)),
-        html("p", {}, advice),
-        rule && html("div.copyable", {}, html("span", {}, html("span.hint", {}, "For AGENTS.md"), rule), copyButton(rule)));
-    })) : html("p.hint", {}, "No problem has recurred."));
+  const top = losses
+    .filter(({ name, sessions, by, points }) => sessions > 1 && by.system < points / 2 && about.signals[name]?.advice)
+    .slice(0, 4);
+  return html(
+    "section#changes.card",
+    {},
+    html("h2", {}, "What to change"),
+    top.length
+      ? html(
+          "ol",
+          {},
+          top.map(({ name, sessions, points }) => {
+            const { advice, rule } = about.signals[name] ?? {};
+            return html(
+              "li",
+              {},
+              html(
+                "div.spread",
+                {},
+                html("b", {}, spaced(name)),
+                html(
+                  "a.link",
+                  { href: listAddress(filters, { signal: name, sort: "score" }) },
+                  `${counted(sessions, "session")}, ${whole(points)} points`,
+                ),
+              ),
+              html("p", {}, advice),
+              rule &&
+                html(
+                  "div.copyable",
+                  {},
+                  html("span", {}, html("span.hint", {}, "For AGENTS.md"), rule),
+                  copyButton(rule),
+                ),
+            );
+          }),
+        )
+      : html("p.hint", {}, "No problem has recurred."),
+  );
 }
 
 /** @param {Losses} losses @param {Record<string, string>} filters @param {About} about */
 export function signalRanking(losses, filters, about) {
   const total = sum(losses, (loss) => loss.points);
-  if (!total) return html("section#signals.card", {}, html("h2", {}, "Where points were lost"), html("p.hint", {}, "No points were lost."));
-  const blame = html("p#blame.legend", {}, PARTIES.map((party) =>
-    html(`a.${party}`, { href: listAddress(filters, { party, sort: "score" }) }, `${spaced(party)} `, html("b", {}, percent(sum(losses, (loss) => loss.by[party]) / total)))));
-  return ranking("signals", "Where points were lost", blame, ["Signal", "Blame", "Points", "Sessions"], losses, ({ name, by, points, sessions }) => [
-    html("a", { href: listAddress(filters, { signal: name, sort: "score" }), title: about.signals[name]?.summary }, spaced(name)),
-    stack([...PARTIES.map((party) => /** @type {[string, number]} */ ([party, by[party]])), ["gap", losses[0].points - points]]),
-    whole(points), whole(sessions),
-  ]);
+  if (!total)
+    return html(
+      "section#signals.card",
+      {},
+      html("h2", {}, "Where points were lost"),
+      html("p.hint", {}, "No points were lost."),
+    );
+  const blame = html(
+    "p#blame.legend",
+    {},
+    PARTIES.map((party) =>
+      html(
+        `a.${party}`,
+        { href: listAddress(filters, { party, sort: "score" }) },
+        `${spaced(party)} `,
+        html("b", {}, percent(sum(losses, (loss) => loss.by[party]) / total)),
+      ),
+    ),
+  );
+  return ranking(
+    "signals",
+    "Where points were lost",
+    blame,
+    ["Signal", "Blame", "Points", "Sessions"],
+    losses,
+    ({ name, by, points, sessions }) => [
+      html(
+        "a",
+        { href: listAddress(filters, { signal: name, sort: "score" }), title: about.signals[name]?.summary },
+        spaced(name),
+      ),
+      stack([
+        ...PARTIES.map((party) => /** @type {[string, number]} */ ([party, by[party]])),
+        ["gap", losses[0].points - points],
+      ]),
+      whole(points),
+      whole(sessions),
+    ],
+  );
 }
 
-/** @param {"model" | "project" | "harness"} field @param {string} heading @param {Session[]} sessions @param {Record<string, string>} filters @param {About} about */
+/**
+ * @param {"model" | "project" | "harness"} field
+ * @param {string} heading
+ * @param {Session[]} sessions
+ * @param {Record<string, string>} filters
+ * @param {About} about
+ */
 export function comparison(field, heading, sessions, filters, about) {
   const items = [...grouped(sessions, (session) => [session[field]])]
     .map(([name, group]) => ({ name, size: group.length, ...costOf(group), ...scoresOf(group) }))
     .sort((a, b) => b.size - a.size);
-  const floor = visible(`${field}s`, items).reduce((least, item) => (item.n ? Math.min(least, (item.interval?.[0] ?? item.mean) - 2) : least), 80);
+  const floor = visible(`${field}s`, items).reduce(
+    (least, item) => (item.n ? Math.min(least, (item.interval?.[0] ?? item.mean) - 2) : least),
+    80,
+  );
   const place = (/** @type {number} */ score) => (100 * (score - floor)) / (100 - floor);
-  return ranking(`${field}s`, heading, null, [spaced(field), "Mean score", "Sessions", "Cost"], items, ({ name, size, dollars, unpriced, n, mean, interval }) => [
-    html("a", { href: listAddress(filters, { [field]: name }) }, name),
-    !n ? UNKNOWN : html(`span.interval.${colourOf(mean, about)}`,
-      { title: interval ? `95% interval: ${interval[0].toFixed(1)} to ${interval[1].toFixed(1)}` : `Only ${counted(n, "scored session")}: too few for an interval` },
-      html("b", {}, whole(mean)),
-      html("span", {},
-        interval && html("i", { style: { left: `${place(interval[0])}%`, right: `${100 - place(interval[1])}%` } }),
-        html("i.mean", { class: !interval && "few", style: { left: `${place(mean)}%` } }))),
-    whole(size),
-    html("span", { title: unpriced > 0 && `${counted(unpriced, "session")} unpriced` }, shortCost(dollars, unpriced)),
-  ]);
+  return ranking(
+    `${field}s`,
+    heading,
+    null,
+    [spaced(field), "Mean score", "Sessions", "Cost"],
+    items,
+    ({ name, size, dollars, unpriced, n, mean, interval }) => [
+      html("a", { href: listAddress(filters, { [field]: name }) }, name),
+      !n
+        ? UNKNOWN
+        : html(
+            `span.interval.${colourOf(mean, about)}`,
+            {
+              title: interval
+                ? `95% interval: ${interval[0].toFixed(1)} to ${interval[1].toFixed(1)}`
+                : `Only ${counted(n, "scored session")}: too few for an interval`,
+            },
+            html("b", {}, whole(mean)),
+            html(
+              "span",
+              {},
+              interval &&
+                html("i", { style: { left: `${place(interval[0])}%`, right: `${100 - place(interval[1])}%` } }),
+              html("i.mean", { class: !interval && "few", style: { left: `${place(mean)}%` } }),
+            ),
+          ),
+      whole(size),
+      html("span", { title: unpriced > 0 && `${counted(unpriced, "session")} unpriced` }, shortCost(dollars, unpriced)),
+    ],
+  );
 }
 
 /** @template Item @param {string} id @param {Item[]} items */
 const visible = (id, items) => (currentRoute().params.get("all") === id ? items : items.slice(0, ROWS_AT_FIRST));
 
-/** A table that shows only its first rows until asked. @template Item @param {string} id @param {string} heading @param {Child} aside @param {string[]} headings @param {Item[]} items @param {(item: Item) => Child[]} cellsOf */
+/**
+ * A table that shows only its first rows until asked.
+ * @template Item
+ * @param {string} id
+ * @param {string} heading
+ * @param {Child} aside
+ * @param {string[]} headings
+ * @param {Item[]} items
+ * @param {(item: Item) => Child[]} cellsOf
+ */
 function ranking(id, heading, aside, headings, items, cellsOf) {
   const shown = visible(id, items);
   const isCut = shown.length < items.length;
-  return html(`section#${id}.card`, {}, html("div.spread", {}, html("h2", {}, heading), aside),
-    html("table.ranking", {},
-      html("thead", {}, html("tr", {}, headings.map((text) => html("th", { scope: "col" }, text)))),
-      html("tbody", {}, shown.map((item) => html("tr", {}, cellsOf(item).map((cell, at) => (at ? html("td", {}, cell) : html("th", { scope: "row" }, cell))))))),
-    items.length > ROWS_AT_FIRST && html("button.link", { "data-focus": id, onclick: () => go(changed({ all: isCut ? id : undefined }), { replace: true }) },
-      isCut ? `Show all ${whole(items.length)}` : "Show fewer"));
+  return html(
+    `section#${id}.card`,
+    {},
+    html("div.spread", {}, html("h2", {}, heading), aside),
+    html(
+      "table.ranking",
+      {},
+      html(
+        "thead",
+        {},
+        html(
+          "tr",
+          {},
+          headings.map((text) => html("th", { scope: "col" }, text)),
+        ),
+      ),
+      html(
+        "tbody",
+        {},
+        shown.map((item) =>
+          html(
+            "tr",
+            {},
+            cellsOf(item).map((cell, at) => (at ? html("td", {}, cell) : html("th", { scope: "row" }, cell))),
+          ),
+        ),
+      ),
+    ),
+    items.length > ROWS_AT_FIRST &&
+      html(
+        "button.link",
+        { "data-focus": id, onclick: () => go(changed({ all: isCut ? id : undefined }), { replace: true }) },
+        isCut ? `Show all ${whole(items.length)}` : "Show fewer",
+      ),
+  );
 }

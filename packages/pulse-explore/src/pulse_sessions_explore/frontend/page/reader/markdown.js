@@ -21,5 +21,9 @@ function build(node) {
   if (tag !== "a") return html(PLAIN_TAGS.has(tag) ? tag : "span", {}, children);
   // Only a web address is a link, and its target shows on hover. A path or a script stays text.
   const isWeb = /^https?:\/\//i.test(detail);
-  return html(isWeb ? "a" : "span.target", { title: detail, ...(isWeb && { href: detail, target: "_blank", rel: "noopener noreferrer" }) }, children);
+  return html(
+    isWeb ? "a" : "span.target",
+    { title: detail, ...(isWeb && { href: detail, target: "_blank", rel: "noopener noreferrer" }) },
+    children,
+  );
 }

@@ -13,11 +13,25 @@ import { pointsOf, rating, toneOf } from "./signals.js";
 export function heading(session) {
   const { parent, project, branch, harness, model, time } = session;
   return [
-    html("a.back", { href: parent ? sessionAddress(parent) : address("sessions") }, icon("back"), html("span", {}, parent ? `Sub-agent of ${titleOf(parent)}` : "Sessions")),
+    html(
+      "a.back",
+      { href: parent ? sessionAddress(parent) : address("sessions") },
+      icon("back"),
+      html("span", {}, parent ? `Sub-agent of ${titleOf(parent)}` : "Sessions"),
+    ),
     html("h1", { dir: "auto" }, titleOf(session)),
-    html("p.about", {}, stateBadge(session),
-      facts(html("a", { href: listAddress({ project }) }, project), branch, harness,
-        model !== "unknown" && html("a", { href: listAddress({ model }) }, model), time ? moment(time) : "Undated")),
+    html(
+      "p.about",
+      {},
+      stateBadge(session),
+      facts(
+        html("a", { href: listAddress({ project }) }, project),
+        branch,
+        harness,
+        model !== "unknown" && html("a", { href: listAddress({ model }) }, model),
+        time ? moment(time) : "Undated",
+      ),
+    ),
   ];
 }
 
@@ -25,26 +39,102 @@ export function heading(session) {
 export function panel(app, session, outline, choose) {
   const cost = session.spent == null ? "unpriced" : `${session.unpriced ? "at least " : ""}${money(session.spent)}`;
   const questions = [
-    ["Did it solve your problem?", rating(app, session, outline, "solved", [["yes", "Yes", "Solved"], ["no", "No", "Not solved"]])],
-    ["Is this analysis right?", session.score != null && rating(app, session, outline, "useful", [["useful", "Yes", "Right"], ["not-useful", "No", "Wrong"]])],
+    [
+      "Did it solve your problem?",
+      rating(app, session, outline, "solved", [
+        ["yes", "Yes", "Solved"],
+        ["no", "No", "Not solved"],
+      ]),
+    ],
+    [
+      "Is this analysis right?",
+      session.score != null &&
+        rating(app, session, outline, "useful", [
+          ["useful", "Yes", "Right"],
+          ["not-useful", "No", "Wrong"],
+        ]),
+    ],
   ].filter(([, buttons]) => buttons);
   const [costly, free] = [true, false].map((costs) => outline.signals.filter((signal) => signal.penalty > 0 === costs));
   /** @param {Signal} signal */
   const finding = (signal) =>
-    html(`button.finding.${toneOf(signal)}`, { "data-focus": `signal ${outline.signals.indexOf(signal)}`, disabled: !signal.rows?.length, onclick: () => choose(signal) },
-      html("span", {}, signal.label, html("span.title", {}, signal.evidence[0])), html("span.points", {}, pointsOf(signal)));
+    html(
+      `button.finding.${toneOf(signal)}`,
+      {
+        "data-focus": `signal ${outline.signals.indexOf(signal)}`,
+        disabled: !signal.rows?.length,
+        onclick: () => choose(signal),
+      },
+      html("span", {}, signal.label, html("span.title", {}, signal.evidence[0])),
+      html("span.points", {}, pointsOf(signal)),
+    );
   return [
-    html("section#verdict-card.card", {},
+    html(
+      "section#verdict-card.card",
+      {},
       html("p.name.title", { dir: "auto", title: titleOf(session) }, titleOf(session)),
-      html("div.verdict", {}, scorePill(session), html("div", {}, html("h2", {}, VERDICTS[session.colour]),
-        facts(counted(session.prompts, "prompt"), counted(session.calls, "call")), facts(session.seconds && duration(session.seconds), cost))),
-      outline.signals.length > 0 && outline.marks && html("div#findings", {}, costly.map(finding),
-        free.length > 0 && html("details", {}, html("summary.hint", {}, `${whole(free.length)} that cost no points`), free.map(finding)))),
-    (questions.length > 0 || outline.resume) && html("section.card.actions", {},
-      questions.map((parts) => html("div.spread", {}, parts)),
-      outline.resume && html("div#resume", {}, html("div.spread", {}, "Resume it", copyButton(outline.resume)), html("code", {}, outline.resume))),
-    html("p.links", {}, html("a.link", { href: address("search", { within: lineOf(session).at(-1)?.key }) }, "Search this session"), html("span.hint", {}, session.id)),
-    html("dl.keys", {}, [["n p", "Next, previous signal"], ["j k", "Next, previous prompt"], ["e", "Unfold all calls"], ["c", "Hide calls"]].map(([keys, what]) =>
-      [html("dt", {}, keys.split(" ").map((key) => html("kbd", {}, key))), html("dd", {}, what)])),
+      html(
+        "div.verdict",
+        {},
+        scorePill(session),
+        html(
+          "div",
+          {},
+          html("h2", {}, VERDICTS[session.colour]),
+          facts(counted(session.prompts, "prompt"), counted(session.calls, "call")),
+          facts(session.seconds && duration(session.seconds), cost),
+        ),
+      ),
+      outline.signals.length > 0 &&
+        outline.marks &&
+        html(
+          "div#findings",
+          {},
+          costly.map(finding),
+          free.length > 0 &&
+            html(
+              "details",
+              {},
+              html("summary.hint", {}, `${whole(free.length)} that cost no points`),
+              free.map(finding),
+            ),
+        ),
+    ),
+    (questions.length > 0 || outline.resume) &&
+      html(
+        "section.card.actions",
+        {},
+        questions.map((parts) => html("div.spread", {}, parts)),
+        outline.resume &&
+          html(
+            "div#resume",
+            {},
+            html("div.spread", {}, "Resume it", copyButton(outline.resume)),
+            html("code", {}, outline.resume),
+          ),
+      ),
+    html(
+      "p.links",
+      {},
+      html("a.link", { href: address("search", { within: lineOf(session).at(-1)?.key }) }, "Search this session"),
+      html("span.hint", {}, session.id),
+    ),
+    html(
+      "dl.keys",
+      {},
+      [
+        ["n p", "Next, previous signal"],
+        ["j k", "Next, previous prompt"],
+        ["e", "Unfold all calls"],
+        ["c", "Hide calls"],
+      ].map(([keys, what]) => [
+        html(
+          "dt",
+          {},
+          keys.split(" ").map((key) => html("kbd", {}, key)),
+        ),
+        html("dd", {}, what),
+      ]),
+    ),
   ];
 }

@@ -14,17 +14,43 @@ const NEAR_END_PX = 160;
 
 /** @param {App} app @param {Session} session @param {Outline} outline */
 export function reader(app, session, outline) {
-  const [head, side, overview, counter] = [html("header"), html("aside.panel"), html("div.overview"), html("span#counter", { "aria-live": "polite" })];
+  const [head, side, overview, counter] = [
+    html("header"),
+    html("aside.panel"),
+    html("div.overview"),
+    html("span#counter", { "aria-live": "polite" }),
+  ];
   const rows = thread(app, session, outline);
   const hideButton = html("button.small", { onclick: toggleCalls }, "Hide calls");
-  const steps = html("span.steps", {}, counter,
-    html("button#previous.small", { "aria-label": "Previous signal", title: "Previous signal (p)", onclick: () => stepSignal(-1) }, icon("up")),
-    html("button#next.small", { "aria-label": "Next signal", title: "Next signal (n)", onclick: () => stepSignal(1) }, icon("down")));
+  const steps = html(
+    "span.steps",
+    {},
+    counter,
+    html(
+      "button#previous.small",
+      { "aria-label": "Previous signal", title: "Previous signal (p)", onclick: () => stepSignal(-1) },
+      icon("up"),
+    ),
+    html(
+      "button#next.small",
+      { "aria-label": "Next signal", title: "Next signal (n)", onclick: () => stepSignal(1) },
+      icon("down"),
+    ),
+  );
   const bar = html("div.bar", {}, overview, steps, hideButton);
-  const element = html("div.reader", {}, head, side, html("div.conversation", {}, outline.marks ? [bar, rows.element] : withoutMessages(app, session, outline)));
+  const element = html(
+    "div.reader",
+    {},
+    head,
+    side,
+    html("div.conversation", {}, outline.marks ? [bar, rows.element] : withoutMessages(app, session, outline)),
+  );
   /** @type {ReturnType<typeof strip>} */
   let marks;
-  /** The signal and the row that were last jumped to. @type {{ signal?: Signal, row?: number, element?: HTMLElement }} */
+  /**
+   * The signal and the row that were last jumped to.
+   * @type {{ signal?: Signal, row?: number, element?: HTMLElement }}
+   */
   let current = {};
   let [jumps, frame] = [0, 0];
 
@@ -55,7 +81,11 @@ export function reader(app, session, outline) {
     frame = requestAnimationFrame(() => marks.show(rows.rowBelow(top()) ?? 0, rows.rowBelow(innerHeight) ?? Infinity));
   }
 
-  /** Scrolls to a row, or to its highlighted text if that lies far down in it. @param {number} row @param {{ signal?: Signal, quietly?: boolean }} [options] */
+  /**
+   * Scrolls to a row, or to its highlighted text if that lies far down in it.
+   * @param {number} row
+   * @param {{ signal?: Signal, quietly?: boolean }} [options]
+   */
   async function jump(row, { signal, quietly } = {}) {
     const mine = ++jumps;
     current.element?.classList.remove("current");
@@ -63,7 +93,8 @@ export function reader(app, session, outline) {
     drawCounter();
     const target = await rows.rowElement(row);
     if (!target || mine !== jumps) return;
-    if (!quietly) (current.element = target).classList.add("current");
+    if (quietly) current = {};
+    else (current.element = target).classList.add("current");
     const stuck = parseFloat(getComputedStyle(bar).top) + bar.offsetHeight + 8;
     const [box, proof] = [target, target.querySelector("mark") ?? target].map((each) => each.getBoundingClientRect());
     scrollBy(0, quietly ? box.top - stuck : Math.max(box.top - stuck - 48, proof.top - innerHeight / 2));
@@ -72,8 +103,8 @@ export function reader(app, session, outline) {
 
   /** The row that a step starts from: the last one jumped to while it is in sight, or else what is on the screen. */
   function origin() {
-    const box = current.element?.getBoundingClientRect();
-    return current.row != null && (!box || (box.bottom > 0 && box.top < innerHeight)) ? current.row : (rows.rowBelow(top()) ?? 0) - 0.5;
+    const isThere = !current.element || isInSight(current.element);
+    return current.row != null && isThere ? current.row : (rows.rowBelow(top()) ?? 0) - 0.5;
   }
 
   /** @param {1 | -1} step */
@@ -81,7 +112,8 @@ export function reader(app, session, outline) {
     const [all, from] = [stops(), origin()];
     const isAhead = (/** @type {Signal} */ signal) => step * ((signal.rows?.[0] ?? 0) - from) > 0;
     const at = current.signal && from === current.row ? all.indexOf(current.signal) : -1;
-    const next = (at < 0 ? (step > 0 ? all.find(isAhead) : all.findLast(isAhead)) : all[at + step]) ?? all.at(step > 0 ? 0 : -1);
+    const next =
+      (at < 0 ? (step > 0 ? all.find(isAhead) : all.findLast(isAhead)) : all[at + step]) ?? all.at(step > 0 ? 0 : -1);
     if (next) goToSignal(next);
   }
 
@@ -100,7 +132,9 @@ export function reader(app, session, outline) {
   }
 
   function applyCalls() {
-    hideButton.textContent = element.classList.toggle("no-calls", currentRoute().params.get("calls") === "hidden") ? "Show calls" : "Hide calls";
+    hideButton.textContent = element.classList.toggle("no-calls", currentRoute().params.get("calls") === "hidden")
+      ? "Show calls"
+      : "Hide calls";
   }
 
   /** Goes where the address says. @param {Route} route */
@@ -122,16 +156,28 @@ export function reader(app, session, outline) {
   }
 
   /** @type {Record<string, () => void>} */
-  const keys = { n: () => stepSignal(1), p: () => stepSignal(-1), j: () => stepPrompt(1), k: () => stepPrompt(-1), e: rows.toggleAll, c: toggleCalls };
+  const keys = {
+    n: () => stepSignal(1),
+    p: () => stepSignal(-1),
+    j: () => stepPrompt(1),
+    k: () => stepPrompt(-1),
+    e: rows.toggleAll,
+    c: toggleCalls,
+  };
   addEventListener("scroll", showPlace, { passive: true });
   drawAround();
   return {
     element,
     follow,
     press: (/** @type {string} */ key) => Object.hasOwn(keys, key) && (keys[key](), true),
-    place: () => (scrollY > 0 && outline.marks ? rows.rowBelow(top()) : undefined),
+    // While the row that the address names is in sight, the address says enough.
+    place: () => (scrollY > 0 && outline.marks && !isInSight(current.element) ? rows.rowBelow(top()) : undefined),
     close: () => removeEventListener("scroll", showPlace),
-    /** Takes in the session's news, and follows it if the end is in sight. False if the page must be built again. @param {Session} latest @param {Outline} next */
+    /**
+     * Takes in the session's news, and follows it if the end is in sight. False if the page must be built again.
+     * @param {Session} latest
+     * @param {Outline} next
+     */
     async update(latest, next) {
       const isAtEnd = scrollY + innerHeight > document.documentElement.scrollHeight - NEAR_END_PX;
       if (!outline.marks || !(await rows.update(next))) return false;
@@ -151,7 +197,20 @@ function signalNamed({ signals }, wanted) {
 
 /** @param {App} app @param {Session} session @param {Outline} outline */
 function withoutMessages(app, session, outline) {
-  const why = outline.marks === "" ? "This session has none." : app.source.ask ? "Its transcript has been deleted, or can no longer be read."
-    : "A report holds excerpts of the worst sessions only. Run pulse ui to read any session whole.";
-  return [outline.signals.map((signal) => signalCard(app, session, outline, signal)), blank("No messages to show", why)];
+  const why =
+    outline.marks === ""
+      ? "This session has none."
+      : app.source.ask
+        ? "Its transcript has been deleted, or can no longer be read."
+        : "A report holds excerpts of the worst sessions only. Run pulse ui to read any session whole.";
+  return [
+    outline.signals.map((signal) => signalCard(app, session, outline, signal)),
+    blank("No messages to show", why),
+  ];
+}
+
+/** @param {HTMLElement} [element] */
+function isInSight(element) {
+  const box = element?.getBoundingClientRect();
+  return Boolean(box && box.bottom > 0 && box.top < innerHeight);
 }

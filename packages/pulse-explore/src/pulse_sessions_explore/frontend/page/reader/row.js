@@ -27,15 +27,39 @@ export function rowContent(row, options) {
   const { patterns, link } = options;
   if (row.kind === "gap") {
     const [first, last] = row.positions;
-    return html("p.gap", {}, `${first === last ? `Message ${first} is` : `Messages ${first} to ${last} are`} not in this report`);
+    return html(
+      "p.gap",
+      {},
+      `${first === last ? `Message ${first} is` : `Messages ${first} to ${last} are`} not in this report`,
+    );
   }
-  const stamp = html("a.stamp", { href: link, tabindex: -1, title: row.time && moment(row.time) }, row.time && `${clock(row.time)} · `, `#${row.positions[0]}`);
+  const stamp = html(
+    "a.stamp",
+    { href: link, tabindex: -1, title: row.time && moment(row.time) },
+    row.time && `${clock(row.time)} · `,
+    `#${row.positions[0]}`,
+  );
   return [
-    row.kind === "prompt" ? prompt(row.name || "You", row.body ?? [], patterns, stamp)
-      : row.kind === "reply" ? html("div.reply", {}, row.name && html("b.speaker", {}, row.name), prose(row.body ?? [], patterns))
-      : call(row, options, stamp),
-    row.agreedTo && html("details.agreed", {}, html("summary", {}, icon("ok"), html("b", {}, "You agreed to"), html("span.title", {}, prose(row.agreedTo, []).textContent?.slice(0, 200))), prose(row.agreedTo, patterns)),
-    row.userWords && prompt(row.outcome === "refused" ? "You, refusing the call" : "You answered", row.userWords, patterns, null),
+    row.kind === "prompt"
+      ? prompt(row.name || "You", row.body ?? [], patterns, stamp)
+      : row.kind === "reply"
+        ? html("div.reply", {}, row.name && html("b.speaker", {}, row.name), prose(row.body ?? [], patterns))
+        : call(row, options, stamp),
+    row.agreedTo &&
+      html(
+        "details.agreed",
+        {},
+        html(
+          "summary",
+          {},
+          icon("ok"),
+          html("b", {}, "You agreed to"),
+          html("span.title", {}, prose(row.agreedTo, []).textContent?.slice(0, 200)),
+        ),
+        prose(row.agreedTo, patterns),
+      ),
+    row.userWords &&
+      prompt(row.outcome === "refused" ? "You, refusing the call" : "You answered", row.userWords, patterns, null),
   ];
 }
 
@@ -43,32 +67,75 @@ export function rowContent(row, options) {
 function prompt(speaker, body, patterns, stamp) {
   const text = prose(body, patterns);
   const content = text.textContent ?? "";
-  const isLong = (content.length > LONGEST_OPEN_PROMPT || content.split("\n").length > MOST_OPEN_LINES) && !text.querySelector("mark");
+  const isLong =
+    (content.length > LONGEST_OPEN_PROMPT || content.split("\n").length > MOST_OPEN_LINES) &&
+    !text.querySelector("mark");
   text.classList.toggle("clamped", isLong);
-  const button = html("button.link", { onclick: () => (button.textContent = text.classList.toggle("clamped") ? "Show all" : "Show less") }, "Show all");
+  const button = html(
+    "button.link",
+    { onclick: () => (button.textContent = text.classList.toggle("clamped") ? "Show all" : "Show less") },
+    "Show all",
+  );
   return html("div.prompt", {}, html("div.spread", {}, html("b.speaker", {}, speaker), stamp), text, isLong && button);
 }
 
-/** Its inside is built when it is first unfolded, as most never are. @param {Row} row @param {Options} options @param {Child} stamp */
+/**
+ * Its inside is built when it is first unfolded, as most never are.
+ * @param {Row} row
+ * @param {Options} options
+ * @param {Child} stamp
+ */
 function call(row, { patterns, isOpen, fetchOutput }, stamp) {
   const { kind, outcome = "ok", name = "" } = row;
   const label = kind === "note" ? (EVENTS[name] ?? "Harness") : name.replace(/^mcp__.*__/, "") || spaced(kind);
-  const summary = html("summary", {},
-    icon(kind === "call" ? (row.tool ?? "other") : "note"), html("b", { title: name }, label),
+  const summary = html(
+    "summary",
+    {},
+    icon(kind === "call" ? (row.tool ?? "other") : "note"),
+    html("b", { title: name }, label),
     marked(html("span.title", {}, row.title), patterns),
-    row.diffs && html("span.changes", {}, row.added && html("ins", {}, `+${row.added}`), row.removed && html("del", {}, `−${row.removed}`)),
-    kind === "call" && (outcome === "ok" ? html("span.outcome", { role: "img", "aria-label": "Succeeded" }, icon("ok"))
-      : html("span.outcome", { title: row.error }, OUTCOMES[outcome], row.exit && ` (${row.exit})`)));
-  const details = /** @type {HTMLDetailsElement} */ (html(`details.call.${outcome}`, { open: isOpen, class: kind === "note" && (name in EVENTS ? "event" : "note") }, summary));
+    row.diffs &&
+      html(
+        "span.changes",
+        {},
+        row.added && html("ins", {}, `+${row.added}`),
+        row.removed && html("del", {}, `−${row.removed}`),
+      ),
+    kind === "call" &&
+      (outcome === "ok"
+        ? html("span.outcome", { role: "img", "aria-label": "Succeeded" }, icon("ok"))
+        : html("span.outcome", { title: row.error }, OUTCOMES[outcome], row.exit && ` (${row.exit})`)),
+  );
+  const details = /** @type {HTMLDetailsElement} */ (
+    html(
+      `details.call.${outcome}`,
+      { open: isOpen, class: kind === "note" && (name in EVENTS ? "event" : "note") },
+      summary,
+    )
+  );
   function fill() {
     if (!details.open || details.children.length > 1) return;
     const missing = html("p.hint", {}, row.outputLater ? "Loading the output" : "No output");
-    if (row.outputLater) fetchOutput().then((text) => missing.replaceWith(outputBlock(text, patterns)), (error) => (missing.textContent = reasonOf(error)));
-    details.append(html("div.inside", {},
-      row.command && codeBlock(row.command, patterns), row.body && prose(row.body, patterns), row.input && outputBlock(row.input, patterns),
-      row.diffs?.map(([path, text]) => diffBlock(path, text, patterns)),
-      row.moreFiles && html("p.hint", {}, `and ${counted(row.moreFiles, "more file")}`),
-      row.output ? outputBlock(row.output, patterns) : (row.outputLater || (kind === "call" && !row.diffs)) && missing, stamp));
+    if (row.outputLater)
+      fetchOutput().then(
+        (text) => missing.replaceWith(outputBlock(text, patterns)),
+        (error) => (missing.textContent = reasonOf(error)),
+      );
+    details.append(
+      html(
+        "div.inside",
+        {},
+        row.command && codeBlock(row.command, patterns),
+        row.body && prose(row.body, patterns),
+        row.input && outputBlock(row.input, patterns),
+        row.diffs?.map(([path, text]) => diffBlock(path, text, patterns)),
+        row.moreFiles && html("p.hint", {}, `and ${counted(row.moreFiles, "more file")}`),
+        row.output
+          ? outputBlock(row.output, patterns)
+          : (row.outputLater || (kind === "call" && !row.diffs)) && missing,
+        stamp,
+      ),
+    );
   }
   details.addEventListener("toggle", fill);
   fill();

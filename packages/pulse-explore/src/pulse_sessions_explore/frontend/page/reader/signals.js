@@ -18,14 +18,38 @@ export const isMarked = (signal) => toneOf(signal) !== "neutral" && Boolean(sign
 /** @param {App} app @param {Session} session @param {Outline} outline @param {Signal} signal */
 export function signalCard(app, session, outline, signal) {
   const others = [...new Set((signal.rows ?? []).slice(1).map((row) => outline.starts?.[row]))];
-  return html(`aside.signal.${toneOf(signal)}`, { "aria-label": "Signal" },
+  return html(
+    `aside.signal.${toneOf(signal)}`,
+    { "aria-label": "Signal" },
     html("div.spread", {}, html("b", {}, signal.label), html("span.points", {}, pointsOf(signal))),
-    html("p.facts", {}, html("span", { title: app.store.about.signals[signal.name]?.summary }, spaced(signal.name)), html("span", {}, spaced(signal.severity)),
+    html(
+      "p.facts",
+      {},
+      html("span", { title: app.store.about.signals[signal.name]?.summary }, spaced(signal.name)),
+      html("span", {}, spaced(signal.severity)),
       signal.penalty > 0 && html("span", {}, `Blame: ${signal.target}`),
-      others.length && html("span", {}, "Also at", others.slice(0, MOST_LINKS).map((at) => [" ", html("a", { href: sessionAddress(session, { at }) }, `#${at}`)]))),
+      others.length &&
+        html(
+          "span",
+          {},
+          "Also at",
+          others
+            .slice(0, MOST_LINKS)
+            .map((at) => [" ", html("a", { href: sessionAddress(session, { at }) }, `#${at}`)]),
+        ),
+    ),
     signal.evidence.map((quote) => html("blockquote", { dir: "auto" }, quote)),
-    html("div.spread", {}, html("p.advice", {}, signal.advice),
-      signal.penalty > 0 && rating(app, session, outline, `signal:${signal.name}`, [["not-useful", "Dispute", "Disputed"], ["useful", "Agree", "Agreed"]])));
+    html(
+      "div.spread",
+      {},
+      html("p.advice", {}, signal.advice),
+      signal.penalty > 0 &&
+        rating(app, session, outline, `signal:${signal.name}`, [
+          ["not-useful", "Dispute", "Disputed"],
+          ["useful", "Agree", "Agreed"],
+        ]),
+    ),
+  );
 }
 
 /**
@@ -40,14 +64,27 @@ export function rating({ source: { ask } }, session, outline, question, choices)
   /** @param {string} [problem] */
   function draw(problem) {
     const given = choices.find(([verdict]) => verdict === outline.ratings?.[question]);
-    put(element, given ? html("span.given", {}, given[2]) : choices.map(([verdict, label]) =>
-      html("button.small", { title: "A rating counts once and cannot be changed", onclick: () => give(verdict) }, label)), problem && html("span.problem", {}, problem));
+    put(
+      element,
+      given
+        ? html("span.given", {}, given[2])
+        : choices.map(([verdict, label]) =>
+            html(
+              "button.small",
+              { title: "A rating counts once and cannot be changed", onclick: () => give(verdict) },
+              label,
+            ),
+          ),
+      problem && html("span.problem", {}, problem),
+    );
   }
   /** @param {string} verdict */
   async function give(verdict) {
     element.focus({ preventScroll: true });
     try {
-      outline.ratings = (await ask?.("rate", { key: session.key, verdict, signal: question.startsWith("signal:") && question.slice(7) })).ratings;
+      outline.ratings = (
+        await ask?.("rate", { key: session.key, verdict, signal: question.startsWith("signal:") && question.slice(7) })
+      ).ratings;
       // A vote is for every finding of that signal in the session.
       for (const each of document.querySelectorAll(".rating")) each.dispatchEvent(new Event("rated"));
     } catch (error) {

@@ -16,7 +16,11 @@ const ASK_AGAIN_MS = 400;
 export const search = {
   path: "search",
   open({ source, store }, route) {
-    const [bar, progress, results] = [filterBar(store), html("p#indexing.hint", { role: "status" }), html("div#results.content")];
+    const [bar, progress, results] = [
+      filterBar(store),
+      html("p#indexing.hint", { role: "status" }),
+      html("div#results.content"),
+    ];
     let [latest, drawn, isScanning] = [0, "", store.scanning];
 
     async function ask() {
@@ -29,7 +33,13 @@ export const search = {
         if (mine !== latest) return;
         // A session or two that have just changed are not worth a word.
         const isPartial = indexing && indexing[1] - indexing[0] > 2;
-        put(progress, isPartial && [html("progress", { value: indexing[0], max: indexing[1] }), `Indexing: ${whole(indexing[0])} of ${counted(indexing[1], "session")} can be searched so far`]);
+        put(
+          progress,
+          isPartial && [
+            html("progress", { value: indexing[0], max: indexing[1] }),
+            `Indexing: ${whole(indexing[0])} of ${counted(indexing[1], "session")} can be searched so far`,
+          ],
+        );
         if (indexing) setTimeout(() => mine === latest && ask(), ASK_AGAIN_MS);
         const isPending = Boolean(indexing) || store.scanning;
         if (drawn === (drawn = JSON.stringify([query, hits, hits.length || isPending]))) return;
@@ -64,7 +74,9 @@ export const search = {
 function nothing(query, isPending, hasServer) {
   const reach = hasServer ? "prompts, replies, commands and output" : "titles, signals and the excerpts in this report";
   if (!query) return blank("Search your sessions", `Finds words and "quoted phrases" in ${reach}.`);
-  return isPending ? blank("Searching", "") : blank("Nothing was found", `All the words must stand in one message. This searches ${reach}.`);
+  return isPending
+    ? blank("Searching", "")
+    : blank("Nothing was found", `All the words must stand in one message. This searches ${reach}.`);
 }
 
 /** @param {Hit[]} hits @param {Store} store @param {number} limit */
@@ -72,13 +84,49 @@ function hitList(hits, store, limit) {
   const groups = [...grouped(hits, (hit) => [store.byKey.get(hit.key)].filter((session) => session != null))];
   const isCut = hits.length >= Math.min(limit, MOST_HITS);
   return [
-    html("h1#count", {}, `${isCut ? "Best " : ""}${counted(hits.length, "hit")}`, html("span.hint", {}, ` in ${counted(groups.length, "session")}`)),
-    groups.map(([session, own]) => html("section.card.result", {},
-      html("a.found", { href: sessionAddress(session) }, scorePill(session), html("span.title", { dir: "auto" }, titleOf(session)),
-        facts(session.parent && "Sub-agent", session.project, when(session.time))),
-      own.map(({ position, kind, parts }) =>
-        html("a.item.hit", { href: sessionAddress(session, { at: position, mark: [...new Set(parts.filter((_, at) => at % 2))].join("\n") }), class: kind },
-          html("span.kind", {}, spaced(kind)), html("span.text", { dir: "auto" }, parts.map((part, at) => (at % 2 ? html("mark", {}, part) : part))))))),
-    isCut && limit < MOST_HITS && html("button.more", { "data-focus": "more", onclick: () => go(changed({ n: 2 * limit }), { replace: true }) }, "Show more"),
+    html(
+      "h1#count",
+      {},
+      `${isCut ? "Best " : ""}${counted(hits.length, "hit")}`,
+      html("span.hint", {}, ` in ${counted(groups.length, "session")}`),
+    ),
+    groups.map(([session, own]) =>
+      html(
+        "section.card.result",
+        {},
+        html(
+          "a.found",
+          { href: sessionAddress(session) },
+          scorePill(session),
+          html("span.title", { dir: "auto" }, titleOf(session)),
+          facts(session.parent && "Sub-agent", session.project, when(session.time)),
+        ),
+        own.map(({ position, kind, parts }) =>
+          html(
+            "a.item.hit",
+            {
+              href: sessionAddress(session, {
+                at: position,
+                mark: [...new Set(parts.filter((_, at) => at % 2))].join("\n"),
+              }),
+              class: kind,
+            },
+            html("span.kind", {}, spaced(kind)),
+            html(
+              "span.text",
+              { dir: "auto" },
+              parts.map((part, at) => (at % 2 ? html("mark", {}, part) : part)),
+            ),
+          ),
+        ),
+      ),
+    ),
+    isCut &&
+      limit < MOST_HITS &&
+      html(
+        "button.more",
+        { "data-focus": "more", onclick: () => go(changed({ n: 2 * limit }), { replace: true }) },
+        "Show more",
+      ),
   ];
 }

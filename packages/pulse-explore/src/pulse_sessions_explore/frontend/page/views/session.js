@@ -18,7 +18,16 @@ export const session = {
     async function load() {
       const found = sessionAt(app.store, route.rest);
       if (!found) {
-        if (!shown) put(element, app.store.scanning ? blank("Looking for this session", "The history is still being read.") : blank("This session is not here", "Its transcript may have been deleted, or lie outside the folders that were read."));
+        if (!shown)
+          put(
+            element,
+            app.store.scanning
+              ? blank("Looking for this session", "The history is still being read.")
+              : blank(
+                  "This session is not here",
+                  "Its transcript may have been deleted, or lie outside the folders that were read.",
+                ),
+          );
         return;
       }
       if (isClosed || version === (version = `${found.key} ${found.revision} ${found.children.length}`)) return;

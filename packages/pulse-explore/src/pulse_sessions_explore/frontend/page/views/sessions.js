@@ -10,7 +10,10 @@ import { sessionRow } from "../parts/session-list.js";
 
 const PAGE = 50;
 
-/** The parameter, label and value of each order. Least comes first, and unknown last. @type {[string, string, (session: Session) => number | undefined][]} */
+/**
+ * The parameter, label and value of each order. Least comes first, and unknown last.
+ * @type {[string, string, (session: Session) => number | undefined][]}
+ */
 const ORDERS = [
   ["", "Newest first", ({ time }) => time && -time],
   ["oldest", "Oldest first", ({ time }) => time],
@@ -31,15 +34,43 @@ export const sessions = {
 /** @param {Session[]} members @param {Record<string, string>} filters @param {URLSearchParams} params */
 function list(members, filters, params) {
   const [order, , valueOf] = ORDERS.find(([name]) => name === params.get("sort")) ?? ORDERS[0];
-  const ranked = members.map((session) => ({ session, value: valueOf(session) ?? Number.MAX_VALUE })).sort((a, b) => a.value - b.value);
+  const ranked = members
+    .map((session) => ({ session, value: valueOf(session) ?? Number.MAX_VALUE }))
+    .sort((a, b) => a.value - b.value);
   const count = Math.max(PAGE, Number(params.get("n")) || 0);
   const { dollars, unpriced } = costOf(members);
-  const cost = dollars == null ? "" : unpriced ? ` · at least ${money(dollars)}, with ${whole(unpriced)} unpriced` : ` · ${money(dollars)}`;
+  const cost =
+    dollars == null
+      ? ""
+      : unpriced
+        ? ` · at least ${money(dollars)}, with ${whole(unpriced)} unpriced`
+        : ` · ${money(dollars)}`;
   return [
-    html("div.spread", {}, html("h1#count", {}, counted(members.length, "session"), html("span.hint", {}, cost)),
-      menu("sort", "Order", ORDERS.map(([name, label]) => [name, label]), order)),
-    html("div#list.card.list", {}, ranked.slice(0, count).map(({ session }) => sessionRow(session, { show: filters.signal ?? (filters.health && session.headline && "worst") }))),
-    count < members.length && html("button.more", { "data-focus": "more", onclick: () => go(changed({ n: 2 * count }), { replace: true }) },
-      `Show more (${whole(members.length - count)} left)`),
+    html(
+      "div.spread",
+      {},
+      html("h1#count", {}, counted(members.length, "session"), html("span.hint", {}, cost)),
+      menu(
+        "sort",
+        "Order",
+        ORDERS.map(([name, label]) => [name, label]),
+        order,
+      ),
+    ),
+    html(
+      "div#list.card.list",
+      {},
+      ranked
+        .slice(0, count)
+        .map(({ session }) =>
+          sessionRow(session, { show: filters.signal ?? (filters.health && session.headline && "worst") }),
+        ),
+    ),
+    count < members.length &&
+      html(
+        "button.more",
+        { "data-focus": "more", onclick: () => go(changed({ n: 2 * count }), { replace: true }) },
+        `Show more (${whole(members.length - count)} left)`,
+      ),
   ];
 }
