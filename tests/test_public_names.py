@@ -16,7 +16,6 @@ WORDS_IN_CODE = set(re.findall(r"\w+", " ".join(re.findall(r"(?s)```.*?```|`[^`]
 # Known gaps. Write the docstring and remove the name; never add one.
 WITHOUT_DOCSTRING = {
     "pulse_sessions.cli.print_card",
-    "pulse_sessions_browser.drivers.Effect",
 }
 each_module = pytest.mark.parametrize("module", MODULES, ids=[module.__name__ for module in MODULES])
 
