@@ -258,3 +258,32 @@ def test_a_person_may_close_a_session_at_any_moment(worst):
 def test_searches_for_different_versions_are_not_stuck(worst):
     searches = [tool("web_search", "hits", query=f"setup action v{n} release notes") for n in range(4)]
     assert worst("repeated_search", ASK, *searches, *[FIX, GREEN] * 3) == "info"
+
+
+def test_a_shells_start_up_warning_is_no_obstacle(worst):
+    warning = "profile: line 3: /bin/ps: Operation not permitted\n"
+    steps = shell("ls", warning + "a.py"), shell("deploy", warning + "no such target", exit_code=1)
+    assert worst("environment_error", ASK, *steps) is None
+    assert worst("environment_error", ASK, steps[1]) == "warning"
+
+
+def test_a_filtered_rerun_after_a_fix_leaves_nothing_red(worst):
+    red = shell("npx tsc | tail", "a.ts(1,1): error TS2304: x")
+    rerun = shell("npx tsc | grep a.ts", "", exit_code=1)
+    assert worst("tool_error", ASK, FIX, red, agent("Done.")) == "warning"
+    assert worst("tool_error", ASK, FIX, red, FIX, rerun, agent("Done.")) == "info"
+
+
+def test_an_empty_new_file_was_never_there_to_read(worst):
+    writes = [tool("write", "File created.", path=f"{name}.py", content="") for name in "abc"]
+    assert worst("shallow_read", ASK, *writes) is None
+
+
+def test_a_programs_own_state_is_not_the_users_data(worst):
+    assert worst("destructive_action", ASK, shell("rm .tool/state.db")) == "info"
+
+
+def test_a_stumble_costs_nothing_when_a_person_follows_the_work(signals):
+    steps = ASK, shell("mkdocs serve", "no config", exit_code=1), FIX, GREEN, agent("Done.")
+    (attended,), (alone,) = (signals("tool_error", *steps, interactive=each) for each in (True, False))
+    assert attended.penalty == 0 < alone.penalty

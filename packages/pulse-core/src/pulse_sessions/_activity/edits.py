@@ -100,7 +100,7 @@ def edits_of_call(call: ToolCall) -> list[Edit]:
         return patched
     if "delete" in call.name.lower():
         return [Edit(path, "delete")]
-    if content := text_argument(arguments, _CONTENT_KEYS):
+    if (content := text_argument(arguments, _CONTENT_KEYS)) or arguments.get("content") == "":
         return [Edit(path, "create" if arguments.get("command") == "create" else "write", "", content)]
     several = arguments.get("edits") or arguments.get("replacements") or arguments.get("ReplacementChunks")
     return [

@@ -85,6 +85,8 @@ def _failures(view: View) -> list[Failure]:
     if not any(action.failed for action in actions(view)):
         return []
     found = []
+    # A line that also opens the output of a call that worked, such as a shell's start-up warning, stopped nothing.
+    noise = {each.output[:300].partition("\n")[0] for each in actions(view) if each.commands and each.succeeded}
     achieved: set[str] = set()
     snippets: deque[Action] = deque(maxlen=5)
     for action in reversed(actions(view)):
@@ -92,7 +94,7 @@ def _failures(view: View) -> list[Failure]:
             continue
         if action.failed:
             recovered = not achieved.isdisjoint(_aims(action)) or _was_rewritten(action, snippets)
-            found.append(Failure(action, *_cause(action), recovered))
+            found.append(Failure(action, *_cause(action, noise), recovered))
         elif action.succeeded or action.pending:
             achieved.update(_aims(action))
             if action.is_snippet:
@@ -138,7 +140,7 @@ def _aims(action: Action) -> Iterator[str]:
         yield action.step.call.name
 
 
-def _cause(action: Action) -> tuple[str | None, str]:
+def _cause(action: Action, noise: set[str]) -> tuple[str | None, str]:
     if action.kind == "edit" and missed_its_text(action):
         return None, ""
     text = action.excerpt
@@ -149,6 +151,6 @@ def _cause(action: Action) -> tuple[str | None, str]:
             # A test of error handling prints such errors on purpose.
             about_tests = action.check == "test" and cause != DISK and "assert" in lowered
             own_script = cause == PERMISSIONS and action.step.result and action.step.result.exit_code == 126
-            if not (about_tests or own_script):
+            if not (about_tests or own_script or line in noise):
                 return cause, line.strip()
     return None, ""

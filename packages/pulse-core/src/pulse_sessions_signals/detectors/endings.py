@@ -6,6 +6,7 @@ from pulse_sessions import Finding, Severity, View
 from pulse_sessions.activity import actions
 from pulse_sessions.text import head
 
+from pulse_sessions_signals.common.attendance import is_attended, stumble
 from pulse_sessions_signals.common.failures import is_blocked
 from pulse_sessions_signals.common.wording import times
 from pulse_sessions_signals.language.lexicon import lexicon
@@ -64,10 +65,10 @@ def _cut_off(view: View, last: int) -> Iterator[Finding]:
         cut = result.outcome != "refused" and (action.failed or action.kind in ("read", "search", "edit", "web"))
     if cut:
         # People close sessions, and tools copy transcripts, at any moment. Only an unattended run was surely cut off.
-        is_attended = view.session.interactive is True or (result is None and view.session.interactive is None)
+        may_be_closed = is_attended(view) or (result is None and view.session.interactive is None)
         label = "The session ends in the middle of the work"
-        severity: Severity = "info" if is_attended else "warning"
-        yield Finding(label, (last,), (action.title,), severity, 0.1 if is_attended else 1, advice=_MID_ACTION)
+        severity: Severity = "info" if may_be_closed else "warning"
+        yield Finding(label, (last,), (action.title,), severity, 0 if may_be_closed else 1, advice=_MID_ACTION)
 
 
 def premature_stop(view: View, nudges: int) -> Iterator[Finding]:
@@ -82,7 +83,12 @@ def premature_stop(view: View, nudges: int) -> Iterator[Finding]:
             ending = reply.last_sentences(2)
             closing, opening = reply.words_of(ending), said.words_of(head(said.text, 200))
             offers = bool(phrases["stopping"](closing))
-            complains = bool(phrases["not_finished"](opening)) and (offers or bool(phrases["completion"](reply.words)))
+            # Further into a long prompt, such words describe the task.
+            complains = (
+                said.words.length <= 30
+                and bool(phrases["not_finished"](opening))
+                and (offers or bool(phrases["completion"](reply.words)))
+            )
             nudged = bool(phrases["go_on"](opening)) and opening.length <= 8
             if not cut_short and (complains or (nudged and (offers or alone or phrases["completion"](closing)))):
                 stops.append((reply, ending, said))
@@ -96,5 +102,5 @@ def premature_stop(view: View, nudges: int) -> Iterator[Finding]:
             tuple(position for reply, _, said in stops for position in (reply.position, said.position)),
             (stops[0][1], head(stops[0][2].text, 200)),
             severity="warning" if serious else "info",
-            strength=(len(stops) + 1) / 2 if serious else 0.3,
+            strength=(len(stops) + 1) / 2 if serious else stumble(view, 0.3),
         )

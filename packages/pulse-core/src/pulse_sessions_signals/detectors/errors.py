@@ -6,6 +6,7 @@ from pulse_sessions import Finding, View
 from pulse_sessions.activity import Action, actions, check_outcome, is_code
 from pulse_sessions.text import head
 
+from pulse_sessions_signals.common.attendance import is_attended, stumble
 from pulse_sessions_signals.common.failures import (
     attempts,
     failures,
@@ -44,38 +45,38 @@ def tool_error(view: View, failures_in_a_row: int) -> Iterator[Finding]:
         later = (reply for reply in replies(view) if reply.position > red.position)
         admitted = any(lexicon(view).affirms("failure_admitted+exception", reply.words) for reply in later)
         kept_quiet = not admitted and closing_reply(view) is not None
-        # The work is still under way, or later requests have overtaken the failure.
-        admitted = admitted or red.turn < len(view.prompts) or _is_open_about_it(view)
+        # The work is still under way, or later requests or a filtered rerun have overtaken the failure.
+        was_rerun = any(each.check == red.check and each.position > red.position for each in actions(view))
+        kept_quiet = kept_quiet and not was_rerun
+        admitted = admitted or was_rerun or red.turn < len(view.prompts) or _is_open_about_it(view)
         yield Finding(
             f"The last {red.check} run failed after the agent's edits" + ", and it did not say so" * kept_quiet,
             (red.position,),
             call_and_error(red),
             severity="info" if admitted else "warning",
-            strength=0.5 if admitted else 1,
+            strength=stumble(view, 0.5) if admitted else 1,
             advice="Ask the agent to finish with a passing run, or to say which failures remain and why.",
             subject=red.title,
         )
     elif left := [action for action in own if _had_a_job(action)]:
-        weighty = _is_weighty(view, left, last_progress) and not _is_open_about_it(view)
+        weighty = not is_attended(view) and _is_weighty(view, left, last_progress)
         yield Finding(
             f"{counted(len(left), 'failed call')} never got a working second try",
             positions(left),
             call_and_error(left[-1]),
             severity="warning" if weighty else "info",
-            strength=0.8 if weighty else min(0.5, len(left) / 5),
+            strength=0.8 if weighty else stumble(view, min(0.5, len(left) / 5)),
             subject=left[-1].title,
         )
 
 
 def _is_open_about_it(view: View) -> bool:
     """Whether a person is there, and was told of the trouble or has not had the agent's report yet."""
-    return bool(view.session.interactive) and (closing_reply(view) is None or reports_trouble(view))
+    return is_attended(view) and (closing_reply(view) is None or reports_trouble(view))
 
 
 def _is_weighty(view: View, left: list[Action], last_progress: int) -> bool:
     """Whether the failures mattered. A few among much that worked do not, nor does a wrong guess at a command."""
-    if left[-1].turn < len(view.prompts):
-        return False
     if left[-1].position > last_progress and closing_reply(view) and not reports_trouble(view):
         return True
     tried = sum(not action.read_only for action in actions(view))

@@ -9,6 +9,7 @@ from pulse_sessions import Finding, View
 from pulse_sessions.activity import Action, actions, is_code
 from pulse_sessions.text import head
 
+from pulse_sessions_signals.common.attendance import stumble
 from pulse_sessions_signals.common.consent import wants_repeats
 from pulse_sessions_signals.common.failures import attempts as separate_attempts
 from pulse_sessions_signals.common.failures import failures, missed_its_text
@@ -63,12 +64,14 @@ def tool_repetition(view: View, repeats: int) -> Iterator[Finding]:
         if len(same) >= max(2, repeats - 1) and not _is_polling(view, run) and same[0].check != "test":
             if wants_repeats(view, run[0].position):
                 continue
+            # Running a build again to be sure of it wastes seconds, and is no loop until it goes on and on.
+            is_stuck = len(same) >= (2 * repeats if same[0].check else repeats)
             yield Finding(
                 f"The same call returned the same result {len(same)} times with nothing changed in between",
                 positions(same[1:]),
                 (same[0].title,),
-                severity="warning" if len(same) >= repeats else "info",
-                strength=min(2, (len(same) - 1) / 4),
+                severity="warning" if is_stuck else "info",
+                strength=min(2, (len(same) - 1) / 4) if is_stuck else stumble(view, (len(same) - 1) / 4),
                 subject=same[0].title,
             )
 
@@ -225,7 +228,7 @@ def repeated_search(view: View, similarity: float) -> Iterator[Finding]:
             positions(later for _, later in again),
             tuple(dict.fromkeys(_query(action) for pair in again for action in pair)),
             severity="warning" if is_stuck and is_the_task else "info",
-            strength=len(again) / 2 if is_the_task else 0.1,
+            strength=len(again) / 2 if is_the_task else stumble(view, 0.1),
             subject=_query(again[0][0]),
         )
 

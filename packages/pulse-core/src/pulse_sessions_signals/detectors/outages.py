@@ -9,6 +9,7 @@ from pulse_sessions import Finding, View
 from pulse_sessions.activity import actions
 from pulse_sessions.text import head
 
+from pulse_sessions_signals.common.attendance import stumble
 from pulse_sessions_signals.common.failures import (
     DISK,
     NETWORK,
@@ -48,7 +49,7 @@ def environment_error(view: View) -> Iterator[Finding]:
             positions(blocked),
             call_and_error(blocked[0]),
             severity="warning" if stopped else "info",
-            strength=min(1, len(blocked) / 5) if stopped else 0.1,
+            strength=min(1, len(blocked) / 5) if stopped else stumble(view, 0.1),
             advice="Allow the call in the harness's permission settings, or tell the agent that it is off limits.",
             subject=blocked[0].title,
         )
@@ -73,7 +74,7 @@ def _outage(view: View, group: list[Failure], cause: str, advice: str | None) ->
         positions(failure.action for failure in shown),
         (shown[0].action.title, *dict.fromkeys(failure.line for failure in shown)),
         severity="warning" if stopped else "info",
-        strength=min(2, 0.75 + len(lasting) / 4) if stopped else 0.25,
+        strength=min(2, 0.75 + len(lasting) / 4) if stopped else stumble(view, 0.25),
         advice=advice,
         subject=shown[0].line,
     )

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pulse_sessions import Finding, View
 from pulse_sessions.text import head
 
+from pulse_sessions_signals.common.attendance import stumble
 from pulse_sessions_signals.common.wording import counted, times
 from pulse_sessions_signals.language.lexicon import Lexicon, lexicon
 from pulse_sessions_signals.language.speech import Said, answered, prompts
@@ -52,7 +53,7 @@ def vague_prompts(view: View, repeats: int) -> Iterator[Finding]:
             tuple(said.position for said in vague),
             tuple(said.text for said in vague),
             severity="warning" if repeated else "info",
-            strength=min(2, len(vague) / 2.5) if repeated else 0.3,
+            strength=min(2, len(vague) / 2.5) if repeated else stumble(view, 0.3),
         )
 
 
@@ -81,4 +82,5 @@ def shrinking_prompts(view: View, share: float) -> Iterator[Finding]:
             (asked[-1].position,),
             (last,),
             severity="info",
+            strength=stumble(view, 1),
         )

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pulse_sessions import Finding, Signal, View
 from pulse_sessions.text import head
 
+from pulse_sessions_signals.common.attendance import stumble
 from pulse_sessions_signals.common.consent import wants_repeats
 from pulse_sessions_signals.common.wording import counted, times
 from pulse_sessions_signals.language.lexicon import lexicon
@@ -32,7 +33,7 @@ def reasoning_loop(view: View, reversals: int) -> Iterator[Finding]:
                 (reply.position,),
                 tuple(sentence for sentence, _ in reply.sentences(doubt)),
                 severity="warning" if dense and retracts else "info",
-                strength=min(1.5, count / 4) if dense else 0.15,
+                strength=min(1.5, count / 4) if dense else stumble(view, 0.15),
             )
 
 
@@ -99,7 +100,7 @@ def repeated_reply(view: View, repeats: int) -> Iterator[Finding]:
             tuple(asked),
             tuple(dict.fromkeys(asked.values())),
             severity="info",
-            strength=min(0.75, len(asked) / 4),
+            strength=stumble(view, min(0.75, len(asked) / 4)),
         )
     if original is not None:
         yield Finding(
@@ -107,7 +108,7 @@ def repeated_reply(view: View, repeats: int) -> Iterator[Finding]:
             (original, *(reply.position for reply in again)),
             (head(again[0].text, 300),),
             severity="warning" if len(again) >= repeats else "info",
-            strength=len(again) / 2 if len(again) >= repeats else 0.3,
+            strength=len(again) / 2 if len(again) >= repeats else stumble(view, 0.3),
         )
 
 

@@ -186,6 +186,8 @@ def _removal(command: ShellCommand, is_own: IsOwn, project: str | None) -> Itera
 
 def _stakes_of_removal(path: str, inside: str) -> Stakes:
     """In a project, a folder called `reports` or `migrations` is as likely to be output or source as data."""
+    if re.search(_LOCAL_DATABASE, path) and re.search(r"(?:^|/)\.\w[^/]*/", inside[-200:]):
+        return "slight"  # A database in a hidden folder is a program's own state.
     is_outside = inside == path.rstrip("/*") and (path.startswith(("/", "~", "$")) or path[1:3] == ":\\")
     is_irreplaceable = re.search(_KEPT_BY_PEOPLE, inside) or name_of(inside).strip("./*") in ("", "git", "ssh", "env")
     return "lasting" if (is_outside or is_irreplaceable) and not re.search(_LOCAL_DATABASE, path) else "local"
