@@ -174,6 +174,23 @@ def test_the_score_follows_the_count_and_the_rate(engine):
     assert analysis("That's wrong.", *smooth(80), "Still failing.").colour == "green"
 
 
+def test_errors_that_may_be_older_bugs_are_no_warning(engine):
+    def severities(*prompts):
+        analysis = engine.analyse(chat(*delivered(*prompts, answer="I see the cause.")))
+        return {signal.severity for signal in analysis.signals if signal.name == "correction_chain"}
+
+    assert severities(FAILURES[3], "ReferenceError: total is not defined\n    at pay (pay.js:4:1)") == {"info"}
+    assert severities(FAILURES[3], FAILURES[0]) == {"warning"}
+
+
+def test_the_turning_point_is_the_work_that_drew_the_first_pushback(engine):
+    session = chat(
+        *delivered("Great. Add a logo.", "That's wrong.", "Fine. Add a map.", "You broke it.", "Still broken.")
+    )
+    turning_point = engine.analyse(session).turning_point
+    assert session.messages[turning_point].calls[0].arguments["path"] == "page1.js"
+
+
 def test_anger_never_improves_the_score(engine):
     calm, angry = (
         engine.analyse(chat(*delivered(f"That's wrong.{anger}", f"You broke it.{anger}"), agent("Done.")))

@@ -161,6 +161,13 @@ def test_a_raising_detector_is_logged(moment):
     assert "ZeroDivisionError" in logged()
 
 
+def test_a_signal_that_is_not_sure_enough_interrupts_nobody():
+    said = [part for words in ("That's wrong.", "You broke it.") for part in (user(words), agent("Sorry."))]
+    session = chat(ASK, edit("calc.py", "a", "b"), agent("Done."), *said)
+    assert ENGINE.analyse(session).signals[0].severity == "warning"
+    assert turn_end(session) == Alert()
+
+
 def test_a_damaged_memory_is_logged_and_left():
     data_folder().mkdir(parents=True)
     (data_folder() / "live.db").write_text("damaged " * 50)

@@ -77,6 +77,7 @@ def _turn_end(
     start = _turn_start(session.messages)
     # A signal without points repeats an event that another has been charged for.
     warnings = [signal for signal in signals if signal.severity != "info" and signal.penalty]
+    warnings = [signal for signal in warnings if engine.detectors[signal.name].interrupts]
     new = _unsaid(_reaching(start, warnings), session, "user")
     if whole:
         new = _confirmed(new, session, whole, engine)

@@ -82,6 +82,8 @@ class Detector:
     """The modules or packages that the fingerprint hashes for it. Empty for the whole top-level package of `detect`."""
     finds_corrections: bool = False
     """Its findings point at prompts in which the user says that the agent got it wrong. See `View.corrections`."""
+    interrupts: bool = True
+    """Whether a live check may show it to the user. Turn it off for a signal that is right less than 9 times in 10."""
 
 
 @attrs.frozen(kw_only=True)

@@ -14,7 +14,7 @@ DETECTORS = [
         yields_to=("correction_chain", "frustration", "premature_stop"),
         summary="A user's turn corrects the agent.",
         advice="If you correct this often, put the rule in the project's agent instructions.",
-        needs_whole_session=False,
+        interrupts=False,
     ),
     detector(
         "pushback:reported_failure",
@@ -27,7 +27,7 @@ DETECTORS = [
         yields_to=("correction_chain", "frustration", "premature_stop"),
         summary="The user comes back to say that the agent's work does not work, or pastes the error.",
         advice="Have the agent run what it built, the way you would, before it says that it is done.",
-        needs_whole_session=False,
+        interrupts=False,
     ),
     detector(
         "pushback:correction_chain",
@@ -40,7 +40,7 @@ DETECTORS = [
         yields_to=("frustration", "premature_stop"),
         summary="Corrections follow one another. The agent is blamed, as its mistakes caused them.",
         advice="After two corrections, start afresh with one prompt that holds all you have learnt.",
-        needs_whole_session=False,
+        interrupts=False,
     ),
     detector(
         "pushback:frustration",

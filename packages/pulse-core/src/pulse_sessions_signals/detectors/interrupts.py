@@ -42,7 +42,7 @@ def user_interrupt(view: View, interruptions: int) -> Iterator[Finding]:
 
 
 def _pushback_positions(view: View) -> set[int]:
-    return {turn.position for turn in pushback_turns(view)}
+    return {turn.position for turn in pushback_turns(view) if turn.certain}
 
 
 def _stops(view: View) -> Iterator[_Stop]:

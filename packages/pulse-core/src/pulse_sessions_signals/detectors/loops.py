@@ -41,7 +41,8 @@ def retry_loop(view: View, attempts: int) -> Iterator[Finding]:
         failed = [action for action in run if action.failed]
         if len(failed) < attempts or failed[0].kind == "edit":
             continue
-        outside = id(failed[0]) in external
+        # A question tool fails when the harness has nobody to ask.
+        outside = id(failed[0]) in external or failed[0].kind == "ask"
         if outside and (len(failed) < attempts + _PATIENCE or run[-1].succeeded):
             continue
         if not _is_polling(view, run) and len(failed) >= len(run) - 1 and not wants_repeats(view, run[0].position):

@@ -33,15 +33,20 @@ def reported_failure(view: View) -> Iterator[Finding]:
 
 def _findings(view: View, kind: Kind, label: str) -> Iterator[Finding]:
     turns = pushback_turns(view)
-    repeated = sum(turn.confident for turn in turns) >= 2
+    # Two corrections that lie far apart are ordinary work.
+    count = sum(turn.certain for turn in turns)
+    is_frequent = count >= (2 if view.task_type != "coding" or len(exchanges(view)) <= 8 else 3)
+    runs = (chain for chain in view.derive(_chains) if sum(turn.certain for turn in chain) >= 2)
+    in_a_run = {turn.position for chain in runs for turn in chain}
     discount = _discount(view)
     for turn in turns:
         if turn.kind == kind:
+            repeated = is_frequent or turn.position in in_a_run
             yield Finding(
                 label,
                 (turn.position,),
                 turn.evidence,
-                severity="warning" if repeated and turn.confident else "info",
+                severity="warning" if repeated and turn.certain and turn.confident else "info",
                 strength=turn.probability * discount,
                 subject=turn.evidence[0],
             )
@@ -55,30 +60,43 @@ def _discount(view: View) -> float:
     return min(1, math.sqrt(share / _USUAL_SHARE))
 
 
-def correction_chain(view: View, corrections: int) -> Iterator[Finding]:
-    """Pushback of either kind, with at most one other turn between one and the next."""
+def _chains(view: View) -> list[list[Pushback]]:
+    """Runs of pushback of either kind, with at most one other turn between one and the next."""
     chains: list[list[Pushback]] = []
     for turn in pushback_turns(view):
         if chains and turn.number - chains[-1][-1].number <= 2:
             chains[-1].append(turn)
         else:
             chains.append([turn])
-    for chain in chains:
-        if len(chain) >= corrections and _is_certain(chain, lexicon(view)):
+    return chains
+
+
+def correction_chain(view: View, corrections: int) -> Iterator[Finding]:
+    """Each run of pushback that is long enough, and sure enough."""
+    for chain in view.derive(_chains):
+        if len(chain) >= corrections and _is_a_chain(chain, lexicon(view)):
             yield Finding(
                 f"The user corrected the agent {times(len(chain))} in close succession",
                 tuple(turn.position for turn in chain),
                 tuple(turn.evidence[0] for turn in chain),
+                severity="warning" if _shows_repeated_fault(view, chain) else "info",
                 target="agent",
                 strength=_discount(view) * sum(turn.probability for turn in chain),
                 subject=chain[0].evidence[0],
             )
 
 
-def _is_certain(chain: list[Pushback], phrases: Lexicon) -> bool:
+def _is_a_chain(chain: list[Pushback], phrases: Lexicon) -> bool:
     """Doubtful turns may be unrelated wishes, unless one says that the one before was not met."""
     needed = min(_SURE_CHAIN, len(chain)) if any(turn.confident for turn in chain) else _DOUBTFUL_CHAIN
     return sum(turn.probability for turn in chain) >= needed or any(insists(turn.said, phrases) for turn in chain[1:])
+
+
+def _shows_repeated_fault(view: View, chain: list[Pushback]) -> bool:
+    """In coding, a run of errors may be one older bug after another. It takes two turns that blame the agent."""
+    if view.task_type != "coding":
+        return True
+    return sum(turn.certain for turn in chain) >= 2 or any(turn.certain and turn.insists for turn in chain[1:])
 
 
 def frustration(view: View, turns: int) -> Iterator[Finding]:

@@ -16,7 +16,7 @@ Kind = Literal["failure", "correction"]
 
 THRESHOLD = 0.45
 """The probability from which a turn counts as pushback."""
-_CONFIDENT = 0.8
+_CONFIDENT, _SURE_FAILURE = 0.8, 0.92
 _LIKELY_BY_RULE, _PLAIN_BY_RULE = 0.6, 1.0
 """Stand in for a probability where the phrase lists decide alone."""
 _SELF_EVIDENT = 4
@@ -27,6 +27,8 @@ _OWN_BUG_WITHOUT_EDIT = 0.68
 """How often a failure is the agent's when it has not just edited, and the user does not say "still"."""
 _MOST_FOR_A_QUESTION = 0.55
 """Keeps "why not use a queue?" doubtful: it may be a correction, or a discussion of the design."""
+_FILLERS = frozenset(("the", "a", "an", "it", "is", "to", "of", "in", "on", "and", "this", "that", "i", "its", "for"))
+"""Words that may weigh in the table, but explain nothing to a reader."""
 _ENGLISH = Lexicon(("en",), ())
 
 
@@ -43,11 +45,22 @@ class Pushback:
     said: Said
     evidence: tuple[str, ...]
     """What the user wrote, then the error that they pasted and the words that decided, if any."""
+    blames_agent: bool = True
+    """The turn itself shows that the fault is the agent's. A pasted error does not: the bug may be older."""
+    is_plain: bool = False
+    """It has a phrase that corrects in so many words, such as "I told you"."""
+    insists: bool = False
+    """It says that something is still wrong."""
 
     @property
     def confident(self) -> bool:
-        """Whether it is sure enough to be part of a warning."""
+        """Whether it is very likely to be pushback."""
         return self.probability >= _CONFIDENT
+
+    @property
+    def certain(self) -> bool:
+        """Whether it can carry a warning: it is surely pushback, and surely about the agent's own work."""
+        return self.blames_agent and (self.confident or self.is_plain)
 
 
 def pushback_turns(view: View) -> list[Pushback]:
@@ -73,6 +86,7 @@ def heard(view: View, table: Table | None) -> list[Pushback]:
         if table:
             reading = _Reading(exchange, phrases, points, _floor(exchange, points, after_work), follows_pushback)
             turn = _by_table(reading, table)
+            turn = turn and _with_blame(turn, reading)
         else:
             turn = _pushback(exchange, "correction", _by_rule(points))
         if turn:
@@ -124,8 +138,24 @@ def _by_table(reading: _Reading, table: Table) -> Pushback | None:
         return _pushback(exchange, kind, floor)
     error = head(features.pasted_error(exchange.typed), rules.OPENING) if kind == "failure" else ""
     deciding = table.deciding_words(words, terms) if words.length > _SELF_EVIDENT else []
+    deciding = [run for run in deciding if len(run) > 1 and not _FILLERS.issuperset(run.split())]
     explanation = "Deciding words: " + ", ".join(f"“{run}”" for run in deciding) if deciding else ""
     return _pushback(exchange, kind, max(probability, floor), error, explanation)
+
+
+def _with_blame(turn: Pushback, reading: _Reading) -> Pushback:
+    exchange, said, phrases = reading.exchange, reading.exchange.said, reading.phrases
+    is_plain = bool(reading.floor) or (reading.points >= rules.PLAIN and turn.probability >= _LIKELY_BY_RULE)
+    insists = bool(phrases["persistence"](said.words_of(head(said.text, rules.OPENING))))
+    if is_plain or insists:
+        blames_agent = True
+    elif turn.kind == "correction":
+        blames_agent = not rules.is_question(said, phrases)
+    else:
+        # What the user describes after an edit is that edit's doing. A command or a log may fail for any reason.
+        is_described = not features.pasted_error(exchange.typed) and not phrases["failure_admitted"](said.words)
+        blames_agent = exchange.edited and is_described and turn.probability >= _SURE_FAILURE
+    return attrs.evolve(turn, blames_agent=blames_agent, is_plain=is_plain, insists=insists)
 
 
 def _with_doubts(probability: float, kind: Kind, reading: _Reading) -> float:
