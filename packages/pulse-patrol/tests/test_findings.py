@@ -217,3 +217,47 @@ def test_a_plugins_own_signal_is_filed_by_the_model_and_cleared(lab):
     assert '"on_battery":"9 minutes left"' in lab.chat.requests[0].messages[1]["content"]
     lab.resources = [Resource(id="ups", kind="ups", checks=(Check(signal="on_battery"),))]
     assert lab.found() == {}
+
+
+@pytest.mark.parametrize(
+    ("fault", "healthy"),
+    [
+        (
+            {"checks": (Check(signal="array_degraded", fault="1 of 2 devices", readings={"missing devices": 1}),)},
+            {"checks": (Check(signal="array_degraded"),)},
+        ),
+        (drive(pending=8), {"health": DiskHealth("healthy")}),
+        ({"backup": Backup(failure="no space", scheduled=False)}, {"backup": Backup(scheduled=False)}),
+        ({"problem": "it timed out"}, {}),
+    ],
+)
+def test_a_dismissed_fault_that_was_repaired_is_news_when_it_happens_again(lab, fault, healthy):
+    lab.resources = [Resource(id="a", kind="thing", **fault)]
+    lab.run()
+    lifecycle.hold(lab.store, lab.finding, lab.now, "dismissed")
+    counts = []
+    for state in (fault, healthy, fault):
+        lab.resources = [Resource(id="a", kind="thing", **state)]
+        counts.append(len(lab.found()))
+    assert counts == [0, 0, 1]
+
+
+@pytest.mark.parametrize(
+    "states",
+    [
+        [{"problem": text} for text in ("no data for 3 targets", "no data for 12 targets", "connection refused")],
+        [
+            {"backup": Backup(failure=text, scheduled=False)}
+            for text in ("a is empty", "b is empty", "b is empty; c too")
+        ],
+    ],
+)
+def test_dismissing_one_failure_does_not_hide_another(lab, states):
+    accepted, same, other = ([Resource(id="a", kind="thing", **state)] for state in states)
+    lab.resources = accepted
+    lab.run()
+    lifecycle.hold(lab.store, lab.finding, lab.now, "dismissed")
+    lab.resources = same
+    assert lab.found() == {}
+    lab.resources = other
+    assert len(lab.found()) == 1

@@ -118,3 +118,24 @@ def test_unmounting_a_full_filesystem_does_not_clear_it(lab, machine):
     lab.run()
     machine.mounts, machine.used = machine.mounts[:1], 1
     assert set(lab.found()) == {("host:/data", "high_disk")}
+
+
+@posix
+@pytest.mark.parametrize(("options", "is_missed"), [("defaults,nofail", True), ("noauto", False)])
+def test_a_filesystem_that_fstab_keeps_mounted_is_missed_until_it_is_back(lab, machine, options, is_missed):
+    Path("_FSTAB").write_text(f"UUID=2 /my\\040data/ ext4 {options} 0 2\n")
+    everything = machine.mounts = [*machine.mounts, ("sdb1", "/my data", "ext4", "rw"), ("sdc1", "/usb", "vfat", "rw")]
+    assert lab.found() == {}
+    machine.mounts = everything[:1]
+    assert list(lab.found()) == [("host:/my data", "missing")] * is_missed
+    machine.mounts = everything
+    assert lab.found() == {}
+
+
+@posix
+def test_a_second_mount_under_a_shorter_path_does_not_make_a_filesystem_missing(lab, machine):
+    Path("_FSTAB").write_text("UUID=2 /srv/data ext4 defaults 0 2\n")
+    machine.mounts += [("sdb1", "/srv/data", "ext4", "rw")]
+    lab.run()
+    machine.mounts += [("sdb1", "/mnt", "ext4", "rw")]
+    assert lab.found() == {}

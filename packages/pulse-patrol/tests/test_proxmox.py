@@ -325,3 +325,12 @@ def test_hard_drives_can_be_left_asleep(lab, replies):
     replies["nodes/a/disks/smart"] = {"health": "FAILED"}
     lab.settings["proxmox"]["let_drives_sleep"] = True
     assert set(lab.found()) == {("disk/a/sdb", "smart_failure")}
+
+
+def test_a_hard_drive_that_is_left_asleep_is_still_missed(lab, replies):
+    drives = [{"devpath": f"/dev/sd{letter}", "type": "hdd", "serial": letter.upper()} for letter in "ab"]
+    replies["nodes/a/disks/list"], lab.settings["proxmox"]["let_drives_sleep"] = drives, True
+    assert lab.found() == {}
+    del drives[0]
+    drives[0]["devpath"] = "/dev/sda"
+    assert set(lab.found()) == {("disk/a/A", "missing")}

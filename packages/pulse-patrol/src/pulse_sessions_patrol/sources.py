@@ -86,7 +86,8 @@ class Resource:
     checks: tuple[Check, ...] = ()
     listed_in: str = ""
     """For a `disk` or an `array`, the list that it came from if the source reads several, such as a node's name.
-    It counts as missing only when a later run reads that list without it."""
+    It counts as missing only when a later run reads that list without it. A `filesystem` can be missing only if it
+    has one, such as `fstab`."""
 
 
 @attrs.frozen(kw_only=True)

@@ -1,4 +1,4 @@
-"""Faults that show only against earlier runs: a drive that is gone, and a filesystem that can no longer be written."""
+"""Faults that show only against earlier runs: a drive that is gone, and a filesystem that is gone or read-only."""
 
 from collections.abc import Iterator, Mapping
 
@@ -39,7 +39,8 @@ def with_history(snapshot: Snapshot, earlier: Mapping[str, Sighting]) -> Snapsho
     """The snapshot with `missing` and `read_only` checks, and a resource for each drive that is gone."""
     resources, origins = dict(snapshot.resources), dict(snapshot.origins)
     for resource in snapshot.resources.values():
-        checks = [Check(signal="missing")] if resource.kind in _HARDWARE else []
+        is_expected = resource.kind in _HARDWARE or (resource.id in earlier and earlier[resource.id].listed_in)
+        checks = [Check(signal="missing")] if is_expected else []
         if resource.read_only is False:
             checks.append(Check(signal="read_only"))
         elif resource.read_only and (seen := earlier.get(resource.id)):
@@ -48,7 +49,7 @@ def with_history(snapshot: Snapshot, earlier: Mapping[str, Sighting]) -> Snapsho
         if checks := [check for check in checks if all(check.signal != own.signal for own in resource.checks)]:
             resources[resource.id] = attrs.evolve(resource, checks=(*resource.checks, *checks))
     for seen in earlier.values():
-        if seen.kind in _HARDWARE and seen.resource_id not in resources and _is_missing(seen, snapshot, earlier):
+        if seen.resource_id not in resources and _is_missing(seen, snapshot, earlier):
             check = Check(signal="missing", fault=f"it is no longer listed; it was last seen {local_time(seen.time)}")
             resources[seen.resource_id] = Resource(id=seen.resource_id, kind=seen.kind, name=seen.name, checks=(check,))
             origins[seen.resource_id] = seen.source
@@ -59,6 +60,8 @@ def _is_missing(seen: Sighting, snapshot: Snapshot, earlier: Mapping[str, Sighti
     """Only if the list that held it was read again, and no drive that could not be identified may be it."""
     if (result := snapshot.sources.get(seen.source)) is None or result.status == "failed":
         return False
+    if seen.kind not in _HARDWARE:  # Removable media come and go. A filesystem that is always mounted has a list.
+        return seen.kind == "filesystem" and bool(seen.listed_in) and snapshot.has_answered(seen.source)
     listed = _hardware(snapshot, seen.source, seen.listed_in)
     if not listed:
         read = (resource for resource in snapshot.resources.values() if snapshot.origins[resource.id] == seen.source)
@@ -76,6 +79,6 @@ def _hardware(snapshot: Snapshot, source: str, listed_in: str) -> list[Resource]
 
 def _is_anonymous(resource: Resource) -> bool:
     """A drive that is asleep or unreadable gives no serial number, so it is listed under its device name."""
-    if resource.kind != "disk":
+    if resource.kind != "disk" or Check(signal="missing") in resource.checks:  # Its source knows it without reading it.
         return False
     return resource.health is None or (resource.health.verdict == "unknown" and bool(resource.problem))

@@ -6,7 +6,7 @@ from typing import Literal
 import attrs
 
 from pulse_sessions_patrol._config import FAULT_SIGNALS, Thresholds
-from pulse_sessions_patrol._detection.worsening import Readings
+from pulse_sessions_patrol._detection.worsening import Readings, causes
 from pulse_sessions_patrol._sources.gather import Snapshot, failure_id
 from pulse_sessions_patrol._units import BACKUP_STALE_S, duration
 from pulse_sessions_patrol.sources import Resource
@@ -33,7 +33,7 @@ ADVICE = {
     "other": "",
     "high_inodes": "Find the folder with the most small files, and delete those that are not needed.",
     "read_only": "Look for disk errors in the kernel's log. If it was done on purpose, resolve this finding.",
-    "missing": "Check its power and cables. If it was removed on purpose, resolve this finding.",
+    "missing": "Check its power, cables and mount. If it was removed on purpose, resolve this finding.",
     "array_degraded": "Check that its data is backed up, and replace or reconnect the device.",
     "service_failed": "Read its log, fix the cause and start it again.",
     "bad_certificate": "Renew the certificate, and check why that did not happen by itself.",
@@ -165,7 +165,7 @@ def _judged_by_source(resource: Resource) -> Checks:
 
 
 def is_missing(resource: Resource) -> bool:
-    """Whether it only stands in for a drive or an array that is gone."""
+    """Whether it only stands in for a drive, an array or a filesystem that is gone."""
     return any(check.signal == "missing" and check.fault for check in resource.checks)
 
 
@@ -190,7 +190,9 @@ def _disk(resource: Resource) -> Checks:
 def _backup(resource: Resource, now: float) -> Checks:
     if not (backup := resource.backup):
         return
-    failed = Signal(resource.id, "backup_failed", "warning", "The latest backup failed", backup.failure or "")
+    failure = backup.failure or ""
+    count = {"failures": len(failure.split("; "))}  # A folder or a node can have several jobs.
+    failed = Signal(resource.id, "backup_failed", "warning", "The latest backup failed", failure, None, count)
     yield "backup_failed", failed if backup.failure else None
     age = None if backup.last_success is None else now - backup.last_success
     limit = backup.max_age or BACKUP_STALE_S
@@ -218,7 +220,10 @@ def _access(resource: Resource) -> Checks:
         yield "guest_unreachable", None if resource.reachable else down
     unread = None
     if resource.problem:
-        unread = Signal(resource.id, "source_failed", "warning", "Could not be checked", resource.problem)
+        readings = causes(resource.problem)
+        unread = Signal(
+            resource.id, "source_failed", "warning", "Could not be checked", resource.problem, None, readings
+        )
     elif resource.health and resource.health.verdict == "unknown":
         evidence = "; ".join(resource.health.reasons)
         unread = Signal(resource.id, "source_failed", "watch", "The drive's health is unknown", evidence)

@@ -1,6 +1,7 @@
 """Whether a fault has got worse than the readings that the user accepted."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 
 from pulse_sessions_patrol._units import DAY
@@ -16,6 +17,11 @@ _READING_OF = {"high_cpu": "cpu", "high_memory": "memory", "high_disk": "used %"
 def what_got_worse(accepted: Readings, now: Readings) -> list[str]:
     """The names of the readings that are new, or have risen by more than their usual drift."""
     return [name for name, value in now.items() if name not in accepted or value > _ceiling(name, accepted[name])]
+
+
+def causes(problem: str) -> Readings:
+    """A reading for each cause in an error message, so that dismissing one does not hide the next."""
+    return dict(Counter(re.sub(r"\b(?=\w*\d)\w+", "N", cause) for cause in problem.split("; ")))
 
 
 def readings_from_evidence(signal: str, evidence: str, new_evidence: str, new: Readings) -> Readings:

@@ -17,6 +17,7 @@ _ALWAYS_FULL = ("squashfs", "iso9660", "udf", "erofs", "cramfs")
 # The kernel's own tmpfs mounts, and those that hold one service's or one container's secrets.
 _SYSTEM_TMPFS = ("/proc/", "/sys/", "/run/credentials/", "/run/secrets/", "/run/snapd/", "/var/lib/kubelet/")
 _READ_ONLY = {"ro", "emergency_ro"}  # The second is how ext4 shows an error since Linux 6.15.
+_ON_DEMAND = {"noauto", "x-systemd.automount"}
 _FSTAB, _MOUNTINFO = Path("/etc/fstab"), Path("/proc/self/mountinfo")
 
 
@@ -29,9 +30,12 @@ class _Mount:
 
 def filesystems() -> Iterator[Resource]:
     """One resource for each filesystem, however often it is mounted."""
-    for mount in _mounts():
+    mounts, permanent = _mounts(), _mounted_at_boot()
+    for mount in mounts:
         name = f"{mount.path} on {platform.node()}"
         resource = Resource(id=f"host:{mount.path}", kind=mount.kind, name=name, read_only=mount.read_only)
+        if mount.path in permanent:
+            resource = attrs.evolve(resource, listed_in="fstab")
         if mount.read_only:  # How full it is does not matter while nothing can be written.
             yield attrs.evolve(resource, checks=tuple(_against_fstab(mount.path)), detail="read-only")
             continue
@@ -44,6 +48,10 @@ def filesystems() -> Iterator[Resource]:
         else:
             used = percent(usage.used, usage.used + usage.free)
             yield attrs.evolve(resource, disk=used, inodes=inodes, detail=free_space(usage.free))
+    # These are measured under another of their mount points. They are listed so that they do not count as missing.
+    others = permanent.intersection(each.mountpoint for each in psutil.disk_partitions()) - {m.path for m in mounts}
+    for path in sorted(others):
+        yield Resource(id=f"host:{path}", kind="mount point", name=f"{path} on {platform.node()}")
 
 
 def _mounts() -> list[_Mount]:
@@ -73,6 +81,15 @@ def _inodes_used(path: str) -> float | None:
         return None
     status = os.statvfs(path)
     return percent(status.f_files - status.f_ffree, status.f_files)
+
+
+def _mounted_at_boot() -> set[str]:
+    """The mount points that fstab keeps mounted at all times."""
+    try:
+        rows = [row for row in _rows(_FSTAB) if len(row) > 3]
+    except OSError:
+        return set()
+    return {row[1].replace("\\040", " ").rstrip("/") or "/" for row in rows if not _ON_DEMAND & set(row[3].split(","))}
 
 
 def _against_fstab(path: str) -> Iterator[Check]:

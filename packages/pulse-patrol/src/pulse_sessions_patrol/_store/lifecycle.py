@@ -16,6 +16,8 @@ CLEARED = "fresh data shows that it has cleared"
 _NO_HOLD: dict[str, Any] = dict.fromkeys(("hold", "hold_reason", "hold_until", "hold_severity", "accepted"))
 # A stopped guest uses no CPU or memory. A full disk, a bad drive or an old backup that is out of sight is still there.
 _ENDS_WITH_RESOURCE = ("high_cpu", "high_memory", "source_failed", "other")
+# These cross their limit and come back in ordinary use, so a return to the accepted level is no news.
+_COME_AND_GO = ("high_cpu", "high_memory", "high_disk", "high_inodes", "backup_stale")
 _LISTED_IN_SETTINGS = ("probes", "backups")
 _TURNED_OFF = ("not set up", "switched off")
 
@@ -50,8 +52,7 @@ def _how_it_got_worse(finding: Finding, signal: Signal) -> str | None:
         return f"it was {finding.hold} as {finding.hold_severity}, and is now {signal.severity}"
     if worse := what_got_worse(_accepted(finding, signal), signal.readings):
         return f"it has got worse since it was {finding.hold} ({', '.join(worse)}): {signal.evidence}"
-    # A fault with nothing to measure is either there or not. To be back after it had cleared is to be worse.
-    is_back = finding.resolved_at is not None and not signal.readings
+    is_back = finding.resolved_at is not None and signal.type not in _COME_AND_GO
     is_expected = finding.hold == "snoozed" or finding.hold_reason == "expected_behavior"
     return "it had cleared since it was dismissed, and is back" if is_back and not is_expected else None
 

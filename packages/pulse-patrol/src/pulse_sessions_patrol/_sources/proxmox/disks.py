@@ -11,7 +11,7 @@ from pulse_sessions.loading import as_mapping
 from pulse_sessions_patrol._sources import smart
 from pulse_sessions_patrol._sources.proxmox.api import Api, Row
 from pulse_sessions_patrol._units import as_number
-from pulse_sessions_patrol.sources import Context, Resource
+from pulse_sessions_patrol.sources import Check, Context, Resource
 
 _NO_STATUS = ("", "UNKNOWN", "SMART DISABLED", "N/A")
 
@@ -26,12 +26,14 @@ def disks(api: Api, node: str, context: Context) -> Iterator[Resource]:
         return
     for disk in listed:
         path, serial = str(disk.get("devpath")), disk.get("serial")
+        has_serial = serial not in (None, "", "unknown")
         resource = Resource(
-            id=f"disk/{node}/{path.removeprefix('/dev/') if serial in (None, '', 'unknown') else serial}",
+            id=f"disk/{node}/{serial if has_serial else path.removeprefix('/dev/')}",
             kind="disk",
             name=f"{path} on {node}",
             detail=str(disk.get("model") or ""),
             listed_in=node,
+            checks=(Check(signal="missing"),) if has_serial else (),
         )
         if let_sleep and disk.get("type") not in ("ssd", "nvme"):
             yield attrs.evolve(resource, detail="it may be asleep, and was not read")
