@@ -15,7 +15,7 @@ from pulse_sessions_wake._waking.agent import run_command
 
 def ask(script, **keys):
     agent = Agent(command=(sys.executable, "-c", script), **keys)
-    return run_command(agent, "See a.pdf", "a.pdf", threading.Event(), Registry.discover())
+    return run_command(agent, "See a.pdf", ["a.pdf"], threading.Event(), Registry.discover())
 
 
 @pytest.mark.parametrize(
@@ -124,6 +124,13 @@ def test_hostile_names_arrive_as_data(fingerprint, watch, home, inbox, rows, unt
     assert [location for _, location in got] == [str(inbox / name) for name in names]
     assert all(question.isprintable() and question.startswith(" /") for question, _ in got)
     assert not list(home.rglob("hit"))
+
+
+def test_a_list_of_paths_is_refused_as_code_and_never_taken_for_options():
+    filled = fill_command(["agent", "--file={locations}", "{locations}"], "", "{question}", "-b")
+    assert filled == ["agent", "--file={question}", "--file= -b", "{question}", " -b"]
+    with pytest.raises(ValueError, match="as code"):
+        check_command(["sh", "-c", "{locations}"])
 
 
 @given(st.text())

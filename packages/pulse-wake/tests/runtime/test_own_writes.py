@@ -5,6 +5,7 @@ import pytest
 from pulse_sessions_wake._running import intake
 from pulse_sessions_wake._store.database import open_store
 from pulse_sessions_wake._waking import writers
+from pulse_sessions_wake._waking.authorship import _is_named
 
 WAIT = "import os, sys, time; question = sys.stdin.read().strip(); open('began', 'w')\n"
 WAIT += "while not os.path.exists('go'): time.sleep(0.01)\n"
@@ -54,6 +55,23 @@ def test_a_file_that_the_session_never_touched_wakes(during_a_run, inbox, decide
     assert (decided("theirs.pdf")["woke"], decided("own.pdf")["reason"]) == (1, "own_write")
 
 
+@pytest.mark.parametrize(
+    ("path", "text", "is_named"),
+    [
+        ("tax/own.pdf", "/in/tax/own.pdf", True),
+        ("tax/theirs.pdf", "/in/tax/own.pdf", False),
+        ("a.pdf", "/in/data.pdf", False),
+        ("a.pdf", "/in/a.pdf.txt", False),
+        ("my (1).pdf", "cp x 'in/my (1).pdf'", True),
+        ("new/kept.pdf", "mv in/old in/new && ls", True),
+        ("new/kept.pdf", "cp -r old/. 'in/new/'", True),
+        ("new/kept.pdf", "touch in/newer", False),
+    ],
+)
+def test_a_call_names_a_file_or_its_folder_and_not_its_neighbours(path, text, is_named):
+    assert _is_named(path.split("/"), text) == is_named
+
+
 def test_what_a_callback_remembers_does_not_wake_it(fingerprint, watch, inbox, decided):
     file = fingerprint(memory={"watch_namespaces": ["notes"]}, agent={"writes": []})
     watcher = watch(file, callback=lambda _: watcher.remember("notes", "seen", "a.pdf"))
@@ -91,6 +109,15 @@ def test_the_system_tells_what_a_callback_wrote(fingerprint, watch, inbox, decid
     watch(fingerprint(), callback=lambda _: (inbox / "own.pdf").touch())
     (inbox / "a.pdf").touch()
     assert decided("own.pdf")["reason"] == "own_write"
+
+
+@pytest.mark.usefixtures("untraced")
+def test_a_file_that_any_command_of_the_session_names_is_the_agents(during_a_run, inbox, decided):
+    call = {"id": "1", "function": {"name": "bash", "arguments": {"command": "pandoc notes.md > in/own.pdf"}}}
+    session = [{"role": "user", "content": f"See {inbox / 'first.pdf'}"}, {"role": "assistant", "tool_calls": [call]}]
+    script = f"open('in/own.pdf', 'w'); open('s.chat', 'w').write({json.dumps(session)!r})"
+    during_a_run(script, (inbox / "theirs.pdf").touch, session="s.chat")
+    assert (decided("theirs.pdf")["woke"], decided("own.pdf")["reason"]) == (1, "own_write")
 
 
 @pytest.mark.usefixtures("untraced")

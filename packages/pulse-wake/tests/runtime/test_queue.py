@@ -54,6 +54,28 @@ def test_a_burst_is_one_question_that_names_every_file(fingerprint, watch, inbox
     assert (report["wakes"], report["labels"]) == (1, asking.LABELS_PER_QUESTION)
 
 
+def test_a_locations_argument_gets_every_file_of_a_burst(fingerprint, watch, inbox, until, while_stopped):
+    while_stopped()
+    paths = [inbox / f"{name}.pdf" for name in ("a", "b c", "d")]
+    for path in paths:
+        path.touch()
+    script = "import sys; open('log', 'a').write(','.join(sorted(sys.argv[1:])) + '|')"
+    command = [sys.executable, "-S", "-c", script, "{locations}"]
+    watch(fingerprint(agent={"command": command}, files={"settle_seconds": 1}, question_template="{location}"))
+    until(lambda: questions() and not queue())
+    assert questions() == [",".join(map(str, paths))]
+
+
+def test_a_script_that_reads_the_question_as_a_path_gets_only_that(fingerprint, watch, inbox, until, while_stopped):
+    (inbox / "scan.pdf").write_text("scan")
+    while_stopped()
+    (inbox / "scan.pdf").rename(inbox / "a.pdf")
+    (inbox / "b.pdf").touch()
+    watch(fingerprint(script=LOG, question_template="{location}"))
+    until(lambda: all(name in "".join(questions()) for name in ("a.pdf", "b.pdf")))
+    assert sorted(questions()) == [f"{inbox / name}\n" for name in ("a.pdf", "b.pdf")]
+
+
 def test_more_files_than_memory_or_one_question_holds_are_all_asked_about(
     fingerprint, watch, inbox, until, monkeypatch
 ):

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import PureWindowsPath
 
-_PLACEHOLDER = re.compile(r"\{(question|location)\}")
-_WHOLE_ARGUMENT = re.compile(r"(--[\w-]+=)?\{(question|location)\}")
+_PLACEHOLDER = re.compile(r"\{(question|locations?)\}")
+_WHOLE_ARGUMENT = re.compile(r"(--[\w-]+=)?\{(question|locations?)\}")
 _SHELL = re.compile(r"(ba|da|z|k|fi|a|t?c)?sh|su")
 _INTERPRETER = re.compile(_SHELL.pattern + r"|python[\d.]*|node|perl|ruby")
 _CODE_FLAG = re.compile(r"-[a-z]*c|--command")
@@ -23,7 +23,7 @@ def check_command(command: Sequence[str]) -> None:
         if not _PLACEHOLDER.search(argument):
             continue
         if position == 0 or not _WHOLE_ARGUMENT.fullmatch(argument):
-            raise ValueError("may hold {question} and {location} only as whole arguments" + advice)
+            raise ValueError("may hold {question}, {location} and {locations} only as whole arguments" + advice)
         if _is_code(command[:position], programs[:position]):
             raise ValueError("would hand a file's name to a shell as code" + advice)
 
@@ -48,14 +48,22 @@ def takes_location(command: Sequence[str]) -> bool:
     return any("{location}" in argument for argument in command)
 
 
-def fill_command(command: Sequence[str], question: str, location: str) -> list[str]:
-    """The command with its placeholders replaced."""
+def takes_locations(command: Sequence[str]) -> bool:
+    """Whether the command is given the path of each event in a question."""
+    return any("{locations}" in argument for argument in command)
+
+
+def fill_command(command: Sequence[str], question: str, *locations: str) -> list[str]:
+    """The command with its placeholders replaced. An argument with `{locations}` is repeated for each path."""
     # A leading space keeps text from being an option, an @file or a harness's /command.
-    values = {
-        "question": " " * question.startswith(("-", "+", "@", "/", "!")) + question,
-        "location": " " * location.startswith(("-", "+", "@")) + location.replace("\0", ""),
-    }
-    return [_PLACEHOLDER.sub(lambda match: values[match[1]], argument) for argument in command]
+    paths = [" " * each.startswith(("-", "+", "@")) + each.replace("\0", "") for each in locations]
+    text = " " * question.startswith(("-", "+", "@", "/", "!")) + question
+    values = {"question": [text], "location": paths[-1:], "locations": paths}
+    filled = []
+    for argument in command:
+        match = _PLACEHOLDER.search(argument)
+        filled += [argument.replace(match[0], value) for value in values[match[1]]] if match else [argument]
+    return filled
 
 
 def fill_template(template: str, values: Mapping[str, object]) -> str:

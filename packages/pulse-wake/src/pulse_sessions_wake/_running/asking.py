@@ -10,7 +10,7 @@ from pulse_sessions import Registry
 from pulse_sessions.text import redact
 
 from pulse_sessions_wake._learning.filter import Filter
-from pulse_sessions_wake._model.arguments import fill_template, one_line, takes_location
+from pulse_sessions_wake._model.arguments import fill_template, one_line, takes_location, takes_locations
 from pulse_sessions_wake._model.changes import location_key
 from pulse_sessions_wake._model.events import ScopedQuestion, SignalEvent
 from pulse_sessions_wake._running.printing import print_question
@@ -63,7 +63,7 @@ class Asker:
         with trace_writers(() if is_printed else subfolders(self._files)) as writers:
             result = self._deliver(items, writers)
             if not is_printed:  # Whoever reads a printed question works on unseen, until the time-out.
-                run = attrs.evolve(run, end=time.time(), touched=result.touched)
+                run = attrs.evolve(run, end=time.time(), touched=result.touched, mentioned=result.mentioned)
         by_agent, by_others = (frozenset(map(location_key, names)) for names in (writers.by_agent, writers.by_others))
         run = attrs.evolve(run, by_agent=by_agent, by_others=by_others)
         with self._store.atomic():
@@ -104,10 +104,16 @@ class Asker:
             return []
         if self._files.is_busy() and abs(now - ready[0].since) < _BURST_PATIENCE * module.settle_seconds:
             return []
-        # A {location} argument holds one path. A program gets its events one by one for as long as the limits allow.
-        if takes_location(module.agent.command) or (not module.agent.command and len(ready) <= limits.room(now)):
+        # A program gets its events one by one for as long as the limits allow.
+        if self._holds_one_path() or (not module.agent.command and len(ready) <= limits.room(now)):
             return ready[:1]
         return [*held, *ready]
+
+    def _holds_one_path(self) -> bool:
+        """Whether the agent expects a single path, in a `{location}` argument or as the whole question."""
+        module = self._filter.module
+        is_bare = module.question_template.strip() == "{location}" and not takes_locations(module.agent.command)
+        return is_bare or takes_location(module.agent.command)
 
     def _deliver(self, items: Sequence[Waiting], writers: Writers) -> Result:
         module = self._filter.module
@@ -117,7 +123,8 @@ class Asker:
         text = redact(self._question_text(events))
         exact = [_unredacted(event, self._exact.get(item.key)) for item, event in zip(items, events, strict=True)]
         if module.agent.command:
-            return run_command(module.agent, text, exact[-1].location, self._stop, self._registry, writers.set_agent)
+            locations = [event.location for event in exact]
+            return run_command(module.agent, text, locations, self._stop, self._registry, writers.set_agent)
         window = (*window[:-1], exact[-1])
         question = ScopedQuestion(text, module.module_id, window, score, exact[-1].timestamp, items[-1].id, (*exact,))
         return run_callback(module.agent, self._callback, question, self._stop, writers.set_agent)
@@ -127,7 +134,7 @@ class Asker:
         module, (*others, latest) = self._filter.module, events
         fields = {**latest.features, **attrs.asdict(latest), "module_id": module.module_id, "cluster": module.cluster}
         lines = [fill_template(module.question_template, fields)]
-        if "renamed_from" in latest.features:
+        if "renamed_from" in latest.features and module.question_template.strip() != "{location}":
             lines[0] += f" (It was {_what_happened(latest)}.)"
         if others:
             lines += ["The same goes for:", *(f"- {one_line(e.location)} ({_what_happened(e)})" for e in others)]
@@ -157,6 +164,8 @@ class Asker:
         self._say(f"event {items[-1].id}, {items[-1].location}{more}: the agent {result.outcome} ({ending})")
         for line in result.output.splitlines():
             self._say(f"  {line}")
+        if all(item.follow_up for item in items):
+            self._say("  It changed during the run before. If the agent wrote it, list its folder in [agent] writes.")
 
 
 def _unredacted(event: SignalEvent, location: str | None) -> SignalEvent:

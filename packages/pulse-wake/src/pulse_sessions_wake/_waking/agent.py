@@ -9,7 +9,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import IO
 
 from pulse_sessions import Registry
@@ -35,7 +35,7 @@ class NobodyReading(Exception):
 def run_command(
     agent: Agent,
     asked: str,
-    location: str,
+    locations: Sequence[str],
     stop: threading.Event,
     registry: Registry,
     on_start: Callable[[int], None] = lambda _: None,
@@ -47,7 +47,7 @@ def run_command(
         given.seek(0)
         try:
             process = subprocess.Popen(
-                fill_command(agent.command, question, location),
+                fill_command(agent.command, question, *locations),
                 stdin=given,
                 stdout=reply,
                 stderr=errors,
@@ -70,7 +70,7 @@ def run_command(
         last_words = complaints or ([] if output else said)
         return Result(f"{outcome}: {redact(last_words[-1])[:200]}" if last_words else outcome, output=output)
     found = read_transcript(agent.session, asked, started, registry) if agent.session else None
-    acted, touched = found or (None, None)
+    acted, touched, mentioned = found or (None, None, "")
     if agent.label == "exit":
         acted = code in agent.acted_exit_codes
     elif agent.label == "reply":
@@ -80,7 +80,7 @@ def run_command(
         acted = None
     elif found is None:
         outcome += f", but no session in {agent.session} holds the question and an answer"
-    return Result(outcome, acted, touched, output)
+    return Result(outcome, acted, touched, output, mentioned=mentioned)
 
 
 def run_callback(

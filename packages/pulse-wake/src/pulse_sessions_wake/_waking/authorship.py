@@ -1,7 +1,8 @@
 """Tells the agent's own writes from other changes, by the clues that there are."""
 
+import re
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import PurePath
 from typing import Literal
 
@@ -38,10 +39,12 @@ class Run:
     by_others: frozenset[str] = attrs.field(default=frozenset(), converter=_keys)
     touched: str | None = None
     """Text from the agent's session that names every file it changed. None when that is not known."""
+    mentioned: str = ""
+    """Text from its session that names some of them."""
 
     def to_json(self) -> dict[str, object]:
-        """What may be stored. `touched` is left out, since it can hold the content of files."""
-        values = attrs.asdict(self, recurse=False) | {"touched": None}
+        """What may be stored. Text from the session is left out, since it can hold the content of files."""
+        values = attrs.asdict(self, recurse=False) | {"touched": None, "mentioned": ""}
         return {name: sorted(value) if isinstance(value, frozenset) else value for name, value in values.items()}
 
 
@@ -93,13 +96,25 @@ class Authorship:
         if seen == "agent" or change.event.source == "memory":  # A memory tool names no file.
             return "agent"
         if run.touched is not None:
-            return "agent" if any(part in run.touched for part in parts) else "other"
+            return "agent" if _is_named(parts, run.touched) else "other"
+        # A file that it was asked about may be named only as input, and be saved again by the user.
+        if seen == "unknown" and location_key(location) not in run.asked and _is_named(parts[-1:], run.mentioned):
+            return "agent"
         if self._writes is not None:
             # Where the agent may write anywhere in the watched folder, the user's files arrive there too.
             is_shared = any(map(PurePath(root).is_relative_to, self._writes))
             return seen if is_shared and (run.was_cut_off or seen == "other_process") else "agent"
         vacated = location if change.event.delta_type == "deleted" else change.renamed_from
         return "agent" if seen == "unknown" and vacated and location_key(vacated) in run.asked else seen
+
+
+def _is_named(parts: Sequence[str], text: str) -> bool:
+    """Whether the text has the file's whole name, or a path that ends at one of its folders."""
+    if not text:
+        return False
+    *folders, name = map(re.escape, parts)
+    choices = [rf"{name}(?![\w-]|\.\w)", *(rf"{folder}[/\\]?\.?(?![^\s'\";&|)])" for folder in folders)]
+    return bool(re.search(rf"(?<![\w.-])(?:{'|'.join(choices)})", text))
 
 
 def _is_during(change: Change, run: Run) -> bool:

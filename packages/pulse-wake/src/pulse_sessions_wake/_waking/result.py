@@ -19,3 +19,5 @@ class Result:
     """The start of what it printed, redacted, if the fingerprint asks for that."""
     ask_again: Literal["interrupted", "not_delivered"] | None = None
     """Why the question has to stay in the queue."""
+    mentioned: str = ""
+    """The arguments of the agent's calls that may have changed something. They name some of its files."""

@@ -6,6 +6,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from pulse_sessions import PulseError, Registry, Session, Settings, View, load
 from pulse_sessions.activity import changing_steps
@@ -15,8 +16,16 @@ _NAME_THEIR_FILES = {"cat", "cd", "cp", "echo", "ln", "ls", "mkdir", "mv", "prin
 _EXPANDS = re.compile(r"[*?$`{\[\\]")
 
 
-def read_transcript(pattern: str, question: str, started: float, registry: Registry) -> tuple[bool, str | None] | None:
-    """Whether the agent acted, and text that names each file it changed, if that is known. None without a session."""
+class Work(NamedTuple):
+    """What a session shows of the agent's answer. `Result` describes the fields."""
+
+    acted: bool
+    touched: str | None
+    mentioned: str
+
+
+def read_transcript(pattern: str, question: str, started: float, registry: Registry) -> Work | None:
+    """What the agent did after the question. None if no session holds the question and an answer."""
     for session in _recent_sessions(pattern, started, registry):
         asked = [
             position
@@ -46,21 +55,22 @@ def _recent_sessions(pattern: str, started: float, registry: Registry) -> Iterat
         yield from sorted(sessions, key=lambda each: -(each.started_at or 0))
 
 
-def _judge(view: View, asked_at: int) -> tuple[bool, str | None]:
+def _judge(view: View, asked_at: int) -> Work:
     changes = [(step, programs) for step, programs in changing_steps(view) if step.position > asked_at]
     later = [step for step in view.steps if step.position > asked_at]
     acted = bool(changes) or any(step.call.name in _MEMORY_TOOLS and not step.failed for step in later)
     changing = [step for step, _ in changes]
-    if any(step.failed and step.call.kind == "shell" and step not in changing for step in later):
-        return acted, None  # A program may write before it fails.
+    # A program may write before it fails.
+    names_all = not any(step.failed and step.call.kind == "shell" and step not in changing for step in later)
     texts = []
     for step, programs in changes:
         text = "\n".join(map(_flat, step.call.arguments.values()))
         is_plain_command = programs and _NAME_THEIR_FILES.issuperset(programs) and not _EXPANDS.search(text)
         if step.call.kind != "edit" and not is_plain_command:
-            return acted, None
+            names_all = False
         texts.append(text)
-    return acted, "\n".join(texts)
+    mentioned = "\n".join(texts)
+    return Work(acted, mentioned if names_all else None, mentioned)
 
 
 def _flat(value: object) -> str:
