@@ -8,6 +8,9 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pulse_sessions._text import secrets
+from pulse_sessions._text.redaction import clues, commands, formats
+from pulse_sessions._text.redaction.names import NAME_PARTS, name_kind
 from pulse_sessions.text import find_secrets, quote, redact
 
 SHAPES = tomllib.loads(Path(__file__).with_name("credentials.toml").read_text(encoding="utf-8"))
@@ -65,3 +68,23 @@ FRAGMENTS = re.findall(r"\w+|\W", " ".join(filled(template, 0)[0] for template i
 def test_redaction_only_replaces(text):
     kept = re.split(r"\[REDACTED:\w+\]", redact(text))
     assert re.fullmatch(".+".join(map(re.escape, kept)), text, re.DOTALL)
+
+
+OPENINGS = sorted({*secrets.OPENINGS, *commands.OPENINGS, *formats.OPENINGS})
+
+
+@given(st.lists(st.lists(st.sampled_from([*FRAGMENTS, *OPENINGS]), max_size=30).map("".join), max_size=4))
+def test_remembered_words_give_the_same_clues_as_a_plain_search(texts):
+    reader = clues.ClueReader(OPENINGS, commands.PROGRAMS)
+    for text in texts * 2:
+        found = reader.read(text)
+        assert found.openings == {opening for opening in OPENINGS if opening in found.lowered}
+        assert found.programs == commands.PROGRAMS.intersection(re.findall(r"[\w-]+", found.lowered))
+        words = re.finditer(r"(?a)[\w.-]+", text)
+        names = [word for word in words if any(part in word[0].lower() for part in NAME_PARTS)]
+        assert [start for start, _ in found.names] == [word.start() for word in names if name_kind(word[0][-80:])]
+
+
+def test_each_opening_is_found_inside_a_longer_word():
+    reader = clues.ClueReader(OPENINGS, ())
+    assert [opening for opening in OPENINGS if opening not in reader.read(f"x{opening.upper()}x").openings] == []

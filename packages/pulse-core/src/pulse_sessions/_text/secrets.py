@@ -3,6 +3,7 @@
 Every repeat in these patterns is bounded, or possessive behind a boundary, so time stays linear on a long token.
 """
 
+import functools
 import re
 from collections.abc import Iterable, Iterator
 
@@ -14,7 +15,8 @@ _START = r"(?:(?<![A-Za-z0-9_-])|(?<=\\[nrt]))"
 _WORD_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"
 _SECRET_NAME = r"(?:passw(?:or)?d|passphrase|secret|token|credentials?|(?:api|access|secret|private|auth)[_-]?key)"
 
-_NAME_OPENINGS = ("passw", "passphrase", "secret", "token", "credential", "api", "access", "private", "auth")
+_KEY_NAMES = [f"{owner}{joint}key" for owner in ("api", "access", "private", "auth") for joint in ("", "_", "-")]
+_NAME_OPENINGS = ("passw", "passphrase", "secret", "token", "credential", *_KEY_NAMES)
 
 # Kind, how a match can open (in lower case), pattern. Finding the openings is many times faster than searching for the
 # pattern, which most texts then never need compiled. Without openings, the pattern is searched for.
@@ -27,7 +29,7 @@ _CREDENTIALS: tuple[_Rule, ...] = (
         r"(?:-----END [A-Z ]{0,40}-----)?",
     ),
     ("aws_key", ("akia", "asia"), _WORD_START + r"A[KS]IA[A-Z0-9]{16}(?![A-Za-z0-9])"),
-    ("github_token", ("gh",), _WORD_START + r"gh[pousr]_[A-Za-z0-9]{20,}+"),
+    ("github_token", ("ghp_", "gho_", "ghu_", "ghs_", "ghr_"), _WORD_START + r"gh[pousr]_[A-Za-z0-9]{20,}+"),
     ("github_token", ("github_pat_",), _START + r"github_pat_\w{22,}+"),
     ("gitlab_token", ("glpat-",), _START + r"glpat-[\w-]{20,}+"),
     ("api_key", ("sk-",), _START + r"sk-(?=[\w-]{0,200}?[0-9A-Z])[\w-]{16,}+"),
@@ -55,7 +57,11 @@ _CREDENTIALS: tuple[_Rule, ...] = (
         rf"(?i){_SECRET_NAME}\\?[\"']?(?:[ \t]{{0,3}}[=:][ \t]{{0,3}})(?P<quote>\\?[\"'])?"
         r"(?![$<{%*\[(=:])(?P<secret>[^\s\"'`,;&\\]{6,}+)",
     ),
-    ("assigned_secret", ("--",), rf"--{_SECRET_NAME} (?![$<-])(?P<secret>\S{{6,}}+)"),
+    (
+        "assigned_secret",
+        tuple(f"--{name}" for name in _NAME_OPENINGS),
+        rf"--{_SECRET_NAME} (?![$<-])(?P<secret>\S{{6,}}+)",
+    ),
 )
 # Worth hiding, but too often harmless to accuse anyone of.
 _MAYBE = "possible_secret"
@@ -78,6 +84,7 @@ _PERSONAL: tuple[_Rule, ...] = (
     ("hex_secret", (), r"(?:(?<![0-9A-Za-z])|(?<=\\[nrt]))[0-9a-fA-F]{32,}+(?![0-9A-Za-z])"),
 )
 _CODE_NOT_VALUE = r"[A-Za-z_.]+|[\w.]{1,200}+[(\[].*|\d{1,9}"
+OPENINGS = frozenset(opening for _, openings, _ in _CREDENTIALS + _POSSIBLE for opening in openings)
 
 
 @attrs.frozen
@@ -91,7 +98,18 @@ class Secret:
 
 def find_secrets(text: str, *, personal: bool = False) -> list[Secret]:
     """Credentials in order, without overlaps. `personal` adds e-mail addresses and long hexadecimal strings."""
-    return without_overlaps(_candidates(text, _CREDENTIALS + _POSSIBLE + _PERSONAL * personal))
+    # Positions must line up, so only ASCII is lowered: the lower case of "İ" is two characters.
+    lowered = text.lower() if text.isascii() else text.encode("ascii", "replace").lower().decode()
+    # A search for `api_key` or `--token` is skipped when the text lacks `key` or `--`, as most do.
+    openings = (each for part, group in _openings_by_part().items() if part in lowered for each in group)
+    return secrets_at(set(filter(lowered.__contains__, openings)), text, lowered, personal=personal)
+
+
+def secrets_at(openings: set[str], text: str, lowered: str, *, personal: bool) -> list[Secret]:
+    """`find_secrets` for a caller that already knows which of `OPENINGS` the text has."""
+    if not personal and OPENINGS.isdisjoint(openings):
+        return []
+    return without_overlaps(_candidates(text, lowered, openings, _CREDENTIALS + _POSSIBLE + _PERSONAL * personal))
 
 
 def without_overlaps(secrets: Iterable[Secret]) -> list[Secret]:
@@ -105,16 +123,20 @@ def without_overlaps(secrets: Iterable[Secret]) -> list[Secret]:
     return found
 
 
-def _candidates(text: str, rules: tuple[_Rule, ...]) -> Iterator[Secret]:
-    # Positions must line up, so only ASCII is lowered: the lower case of "İ" is two characters.
-    lowered = text.lower() if text.isascii() else text.encode("ascii", "replace").lower().decode()
+@functools.cache
+def _openings_by_part() -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    for opening in OPENINGS:
+        shared = (part for part in ("key", "--", "pass", "gh") if part in opening)
+        groups.setdefault(next(shared, ""), []).append(opening)
+    return groups
+
+
+def _candidates(text: str, lowered: str, found: set[str], rules: tuple[_Rule, ...]) -> Iterator[Secret]:
     for kind, openings, pattern in rules:
-        present = []
-        for opening in openings:
-            if opening in lowered:
-                present.append(opening)
-        if openings and not present:
+        if openings and found.isdisjoint(openings):
             continue
+        present = [opening for opening in openings if opening in found]
         for match in _matches_at(present, pattern, text, lowered) if present else re.finditer(pattern, text):
             groups = match.groupdict()
             if "quote" in groups and not groups["quote"] and _reads_as_code(match):

@@ -1,11 +1,12 @@
 """Finds values by the name before them, in code, configuration, headers, addresses, flags and sentences."""
 
-import functools
 import re
 from collections.abc import Iterator
 
-from pulse_sessions._text.redaction.names import FOREIGN_PASSWORDS, OPENINGS, NameKind, name_kind
+from pulse_sessions._text.redaction.clues import LONGEST_NAME, Clues, Span, compiled
+from pulse_sessions._text.redaction.names import FOREIGN_PASSWORDS, NameKind, name_kind
 from pulse_sessions._text.redaction.values import (
+    SHORTEST_KEY,
     UUID,
     is_credential,
     is_distinctive,
@@ -15,11 +16,6 @@ from pulse_sessions._text.redaction.values import (
     is_stand_in,
 )
 
-Span = tuple[int, int]
-
-_LONGEST_NAME = 80
-_NAME_CHARACTERS = bytes(code if chr(code).isalnum() or chr(code) in "_-." else 32 for code in range(128)).ljust(256)
-_MOST_SEARCHES = 40  # For more different names than this, one pass over all words is faster.
 # What can stand between a name and its value. The group that matches says which syntax it is.
 _LINK = r"""(?x)
     (?P<paired>(?:["']?[,\s]{1,40}(?:-\ )?["']?(?:[Vv]alue|default|ParameterValue)["']?\ ?[=:]\ {0,9})
@@ -43,65 +39,56 @@ _QUOTED = r"""(?:[bruNE@]|\*\*)?(?P<mark>["'`])(?P<value>(?:(?!(?P=mark)(?!\w))[
 # Punctuation ends a bare value only where the next field or the end of the word follows.
 _BARE = r"""["'`]?(?P<value>(?:[^\s"'`,;&<，。]|[,;&](?![\w.-]{1,40}+ ?[=:]|[\s"'&]|$)|<(?!/)|["'](?=\w))++)"""
 _SCHEME = r"(?i)(?:bearer|basic|token|digest|negotiate|ntlm|api-?key|key|bot|ssws|splunk|oauth|[a-z]+-token) +"
+# The word before a name can settle what it is, as in "API key" and "foreign key".
+_BEFORE_SECRET_KEY = (
+    *("api ", "access ", "secret ", "private ", "license ", "licence ", "master ", "recovery ", "backup "),
+    *("tion ", "ing "),  # "encryption key", "signing key"
+)
+_BEFORE_HARMLESS_KEY = ("public ", "cache ", "primary ", "foreign ", "idempotency ", "host ", "unexpected ")
 
 
-def named_values(text: str, lowered: str) -> Iterator[Span]:
+def named_values(clues: Clues) -> Iterator[Span]:
     """The place of each value that its name gives away."""
-    read_until = 0
-    for start, end in _names(text):
-        name = text[max(start, end - _LONGEST_NAME) : end]
-        if end <= read_until or not (kind := name_kind(name)):
+    text, lowered, read_until = clues.text, clues.lowered, 0
+    names = clues.names if text.isascii() else sorted([*clues.names, *_foreign_names(text)])
+    for start, end in names:
+        if end <= read_until or not (link := compiled(_LINK).match(text, end)):
             continue
-        if not (link := re.compile(_LINK).match(text, end)):
+        name = text[max(start, end - LONGEST_NAME) : end]
+        if not (kind := name_kind(name)):
             continue
         before = lowered[max(0, start - 24) : start]
         if (
             kind == "maybe"
             and (name.lower() != "code" or before.endswith(("recovery ", "backup ")))
-            and re.search(r"(?:api|access|secret|private|licen[cs]e|master|recovery|backup|tion|ing) $", before)
+            and before.endswith(_BEFORE_SECRET_KEY)
         ):
             kind = "token"
-        elif re.search(r"(?:public|cache|primary|foreign|idempotency|host|unexpected) $", before):
+        elif before.endswith(_BEFORE_HARMLESS_KEY):
             continue
         span, read_until = _value_after(link, name, kind, before)
         if span:
             yield span
 
 
-def _names(text: str) -> list[Span]:
-    """The identifiers that may name a credential, in order."""
-    blanked = b" " + text.encode("ascii", "replace").translate(_NAME_CHARACTERS) + b" "
-    names = set(filter(_is_name, set(blanked.split())))
-    starts = []
-    if len(names) > _MOST_SEARCHES:
-        starts = [(word.start(), word[0]) for word in re.finditer(rb"\S+", blanked) if word[0] in names]
-    else:
-        for name in names:
-            at = 0
-            while at := blanked.find(b" " + name + b" ", at) + 1:
-                starts.append((at, name))
-    found = [(at - 1, at - 1 + len(name.rstrip(b".-"))) for at, name in starts]
-    for foreign in () if text.isascii() else FOREIGN_PASSWORDS:
+def _foreign_names(text: str) -> Iterator[Span]:
+    """The words for "password" that are not written in ASCII."""
+    for foreign in FOREIGN_PASSWORDS:
         if not foreign.isascii() and foreign[1:] in text:
-            found += (match.span() for match in re.finditer(f"(?i){foreign}", text))
-    return sorted(found)
-
-
-@functools.lru_cache(maxsize=1 << 16)
-def _is_name(word: bytes) -> bool:
-    name = word[-_LONGEST_NAME:].decode()
-    return any(opening in name.lower() for opening in OPENINGS) and name_kind(name) is not None
+            yield from (match.span() for match in re.finditer(f"(?i){foreign}", text))
 
 
 def _value_after(link: re.Match[str], name: str, kind: NameKind, before: str) -> tuple[Span | None, int]:
     """The value's place if it is to be hidden, and the position up to which no further name need be looked at."""
     text, at, syntax = link.string, link.end(), link.lastgroup
-    if scheme := re.compile(_SCHEME).match(text, at + text.startswith(('"', "'"), at)):
+    if scheme := compiled(_SCHEME).match(text, at + text.startswith(('"', "'"), at)):
         at, kind = scheme.end(), "token" if kind == "password" else kind
-    quoted = re.compile(_QUOTED).match(text, at)
-    if not (match := quoted or re.compile(_BARE).match(text, at, at + 4000)):
+    quoted = compiled(_QUOTED).match(text, at)
+    if not (match := quoted or compiled(_BARE).match(text, at, at + 4000)):
         return None, 0
     start, value = match.start("value"), match["value"]
+    if kind == "maybe" and len(value) < SHORTEST_KEY:  # By far the commonest case, so it is settled first.
+        return None, 0
     if not quoted:
         value = _without_closing_marks(value, is_prose=syntax in ("told", "spaced"))
     is_flag = name.startswith("-")
@@ -149,7 +136,7 @@ def _whole_setting(link: re.Match[str], name: str, before: str) -> Span | None:
     """A password of plain words that fills the rest of a line of YAML, INI or a .env file."""
     if link.lastgroup != "assigned" or not re.search(r'(?:^|\n|": ")[ \t]*(?:- |export )?$', before):
         return None
-    line = re.compile(r"([^\s,;(){}\[\]<>|=\"'`]{1,80}+(?: [^\s#,;(){}\[\]<>|=]{1,80}+){0,23}+)(?: +#|[ \r]*(?:\n|$))")
+    line = compiled(r"([^\s,;(){}\[\]<>|=\"'`]{1,80}+(?: [^\s#,;(){}\[\]<>|=]{1,80}+){0,23}+)(?: +#|[ \r]*(?:\n|$))")
     if not (match := line.match(link.string, link.end())):
         return None
     words = match[1].split()
@@ -167,6 +154,8 @@ def _whole_setting(link: re.Match[str], name: str, before: str) -> Span | None:
 def _without_closing_marks(value: str, *, is_prose: bool) -> str:
     """Drops the brackets and the full stop that belong to the text around a value."""
     trimmed = value.rstrip(".:" if is_prose else "\\")
+    if not trimmed.endswith(("}", ")", "]", ">")):
+        return trimmed
     for opening, closing in ("{}", "()", "[]"):
         if opening not in trimmed:
             trimmed = trimmed.removesuffix("]]>").rstrip(closing)

@@ -1,11 +1,12 @@
 """Finds the passwords in command lines, by what each program's flags and operands mean."""
 
+import functools
 import itertools
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from pulse_sessions._text.redaction.assignments import Span
+from pulse_sessions._text.redaction.clues import Clues, Span, compiled
 from pulse_sessions._text.redaction.names import name_kind
 from pulse_sessions._text.redaction.values import is_distinctive, is_ordinary, is_stand_in
 
@@ -60,10 +61,12 @@ _OPERANDS = (
     ("openssl", "passwd", -1),
     ("x11vnc", "-storepasswd", 0),
 )
-_PROGRAMS = frozenset(program.encode() for row in (*_FLAGS, *_OPERANDS) for program in row[0].split())
+PROGRAMS = frozenset(program for row in (*_FLAGS, *_OPERANDS) for program in row[0].split())
+OPENINGS = ("echo", "printf", "<<<")
 _WORD_CHARACTERS = bytes(code if chr(code).isalnum() or chr(code) in "_-" else 32 for code in range(128)).ljust(256)
 
 _LONGEST_COMMAND = 1500
+_MOST_NESTED = 4  # Unbalanced quotes can make every use seem nested in the last, and each would be read again.
 _WORD = r"""(?:[ \t]|\\\r?\n)++((?:[^\s"'\\|;&`]|\\.|"[^"\n]*+"|'[^'\n]*+')++)"""
 _LIST_ITEM = r""",\s*+("[^"\n]*+"|'[^'\n]*+')"""
 _READS_PASSWORD = (
@@ -85,16 +88,14 @@ class _Word(NamedTuple):
         return _Word(rest[1:-1], self.start + count + 1) if is_quoted else _Word(rest, self.start + count)
 
 
-def command_passwords(text: str, lowered: str) -> Iterator[Span]:
+def command_passwords(clues: Clues) -> Iterator[Span]:
     """The place of each password that is an argument of a known program, or is piped to one."""
-    blanked = lowered.encode().translate(_WORD_CHARACTERS)
-    found = [
-        word
-        for program in _PROGRAMS.intersection(blanked.split())
-        for words in _commands(program, text, b" " + blanked + b" ")
-        for word in _passwords(program.decode(), words)
-    ]
-    for word in (*found, *_fed_passwords(text)):
+    found = [] if clues.openings.isdisjoint(OPENINGS) else list(_fed_passwords(clues.text))
+    padded = f" {clues.lowered} ".encode().translate(_WORD_CHARACTERS) if clues.programs else b""
+    for program in clues.programs:
+        for words in filter(None, _commands(program.encode(), clues.text, padded)):
+            found += _passwords(program, words)
+    for word in found:
         is_prose = is_ordinary(word.text) and word.text not in ("secret", "password")
         if len(word.text) >= 3 and not (word.text.startswith("-") or is_prose or is_stand_in(word.text)):
             yield word.start, word.start + len(word.text)
@@ -102,19 +103,22 @@ def command_passwords(text: str, lowered: str) -> Iterator[Span]:
 
 def _commands(program: bytes, text: str, padded: bytes) -> Iterator[list[_Word]]:
     """The arguments of each use of a program, in shell syntax or as a list of strings."""
-    at = padded.find(b" " + program + b" ")
+    at, nested = padded.find(b" " + program + b" "), 0
     while at >= 0:
         position = at + len(program)
         position += 4 * text.startswith(".exe", position)
         is_list = text.startswith(('",', "',"), position)
         position += is_list
-        next_word, limit, words = re.compile(_LIST_ITEM if is_list else _WORD).match, at + _LONGEST_COMMAND, []
+        next_word, limit, words = compiled(_LIST_ITEM if is_list else _WORD).match, at + _LONGEST_COMMAND, []
         while match := next_word(text, position, limit):
             words.append(_Word(match[1], match.start(1)).after(0))
             position = match.end()
         yield words
         # A quoted argument may hold another command, so only the bare words are passed over.
         resume = next((word.start for word in words if f"{program.decode()} " in word.text), position)
+        nested = nested + 1 if resume < position else 0
+        if nested > _MOST_NESTED:
+            resume, nested = position, 0
         at = padded.find(b" " + program + b" ", max(resume - 1, at + 1))
 
 
@@ -122,8 +126,8 @@ def _passwords(program: str, words: list[_Word]) -> Iterator[_Word]:
     texts = [word.text for word in words]
     if program == "sshpass":  # The words after its own options belong to the command that it runs.
         words = words[: next((at for at, text in enumerate(texts) if text in ("ssh", "scp", "sftp", "rsync")), None)]
-    for programs, required, flags in _FLAGS:
-        if program in programs.split() and (not required or required in texts):
+    for required, flags in _flags_of(program):
+        if not required or required in texts:
             own_words = words[texts.index(required) :] if required in ("login", "push") else words
             for flag in flags.split():
                 yield from _flag_values(flag, own_words)
@@ -134,6 +138,11 @@ def _passwords(program: str, words: list[_Word]) -> Iterator[_Word]:
             yield from (word for word in chosen if is_distinctive(word.text) or required in ("-b", "add_user"))
     if program == "openssl":
         yield from (word.after(5) for word in words if word.text.startswith("pass:"))
+
+
+@functools.cache
+def _flags_of(program: str) -> list[tuple[str, str]]:
+    return [(required, flags) for programs, required, flags in _FLAGS if program in programs.split()]
 
 
 def _words_after(required: str, words: list[_Word]) -> list[_Word]:
@@ -147,7 +156,7 @@ def _words_after(required: str, words: list[_Word]) -> list[_Word]:
 def _flag_values(entry: str, words: list[_Word]) -> Iterator[_Word]:
     flag, form = (entry[:-1], entry[-1]) if entry[-1] in "+:" else (entry, "")
     for word, following in itertools.pairwise([*words, _Word("", 0)]):
-        if word.text == flag or (form == ":" and re.fullmatch(rf"-[sSfLkv]+{flag[1:]}", word.text)):
+        if word.text == flag or (form == ":" and compiled(rf"-[sSfLkv]+{flag[1:]}").fullmatch(word.text)):
             # `mysql -p shop` asks for the password, but people also write it there by mistake.
             if form == "+" and not (is_distinctive(following.text) and not following.text.islower()):
                 continue

@@ -7,27 +7,29 @@ import bisect
 import re
 from collections.abc import Callable, Iterable, Iterator
 
+from pulse_sessions._text.redaction import commands, formats
 from pulse_sessions._text.redaction.assignments import named_values
-from pulse_sessions._text.redaction.commands import command_passwords
-from pulse_sessions._text.redaction.formats import placed_values
+from pulse_sessions._text.redaction.clues import ClueReader, compiled
 from pulse_sessions._text.redaction.tokens import random_tokens
 from pulse_sessions._text.redaction.values import MARK_OPENING, is_credential, is_stand_in
-from pulse_sessions._text.secrets import Secret, find_secrets, without_overlaps
+from pulse_sessions._text.secrets import OPENINGS, Secret, secrets_at, without_overlaps
 
-REDACTION_VERSION = 2
+REDACTION_VERSION = 3
 """Rises when the rules hide more. Text that was stored under a lower number must be redacted again."""
 
 _MARK = r"\[REDACTED:[a-z_]{1,40}(?:#\d{1,9})?\]"
 _SHORTEST_TEXT = 6
 # Escapes in JSON text, and colour codes. Both stand between a name and its value, or hide where a word starts.
-_ESCAPE = r"""(?:\x1b|\\{1,2}u001b)\[[0-9;]{0,40}[A-Za-z]|\\{1,7}+(["'nrt/])"""
+_COLOUR = r"\[[0-9;]{0,40}[A-Za-z]"
+_ESCAPE = rf"""\x1b{_COLOUR}|\\(?:\\?u001b{_COLOUR}|\\{{0,6}}+(["'nrt/]))"""
 _UNESCAPED = {"n": "\n", "r": "\r", "t": "\t"}
 _RULES = (
     ("assigned_secret", named_values),
-    ("password", command_passwords),
-    ("credential", placed_values),
+    ("password", commands.command_passwords),
+    ("credential", formats.placed_values),
     ("token", random_tokens),
 )
+_READER = ClueReader((*OPENINGS, *commands.OPENINGS, *formats.OPENINGS), commands.PROGRAMS)
 
 
 def redact(text: str, *, personal: bool = False) -> str:
@@ -46,7 +48,7 @@ def find_hidden(text: str, *, personal: bool = False) -> list[Secret]:
     if found and MARK_OPENING in text:  # Redacting twice must change nothing.
         marks = [match.span() for match in re.finditer(_MARK, text)]
         found = [secret for secret in found if not _starts_in(marks, secret)]
-    return without_overlaps(found)
+    return without_overlaps(found) if found else found
 
 
 def replaced(text: str, secrets: Iterable[Secret], mark: Callable[[str, str], str]) -> str:
@@ -59,13 +61,12 @@ def replaced(text: str, secrets: Iterable[Secret], mark: Callable[[str, str], st
 
 
 def _in_plain(text: str, personal: bool) -> Iterator[Secret]:
-    for secret in find_secrets(text, personal=personal):
+    clues = _READER.read(text)
+    for secret in secrets_at(clues.openings, text, clues.lowered, personal=personal):
         if _is_confirmed(secret.kind, text[secret.start : secret.end]):
             yield secret
-    # Positions must line up, so whatever is not ASCII becomes one question mark.
-    lowered = text.encode("ascii", "replace").lower().decode()
     for kind, rule in _RULES:
-        for start, end in rule(text, lowered):
+        for start, end in rule(clues):
             yield Secret(kind, start, end)
 
 
@@ -80,15 +81,15 @@ def _is_confirmed(kind: str, value: str) -> bool:
 
 def _in_escaped(text: str, personal: bool) -> Iterator[Secret]:
     """Reads the text as it would be without its escapes, and gives places in the text as it is."""
-    parts: list[str] = []
-    ends, shifts, position, length = [0], [0], 0, 0
-    for match in re.finditer(_ESCAPE, text):
-        parts += [text[position : match.start()], _UNESCAPED.get(match[1], match[1] or "")]
-        length += len(parts[-2]) + len(parts[-1])
-        position = match.end()
-        ends.append(length)
-        shifts.append(position - length)
-    for secret in _in_plain("".join([*parts, text[position:]]), personal):
+    parts = compiled(_ESCAPE).split(text)
+    parts[1::2] = [_UNESCAPED.get(letter, letter or "") for letter in parts[1::2]]
+    if not (found := list(_in_plain("".join(parts), personal))):
+        return
+    ends, shifts = [0], [0]
+    for match in compiled(_ESCAPE).finditer(text):
+        shifts.append(shifts[-1] + len(match[0]) - len(match[1] or ""))
+        ends.append(match.end() - shifts[-1])
+    for secret in found:
         start, last = (at + shifts[bisect.bisect_right(ends, at) - 1] for at in (secret.start, secret.end - 1))
         yield Secret(secret.kind, start, last + 1)
 

@@ -1,10 +1,11 @@
 """Finds credentials that are known by their place in an address, a header, a statement or a file format."""
 
+import functools
 import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from pulse_sessions._text.redaction.assignments import Span
+from pulse_sessions._text.redaction.clues import Clues, Span, compiled
 from pulse_sessions._text.redaction.names import name_kind
 from pulse_sessions._text.redaction.values import is_distinctive, is_generated, is_ordinary, is_stand_in
 
@@ -66,16 +67,23 @@ _FORMATS = (
         in_one_line=False,
     ),
     _Format(("base64",), r"echo (?:-n )?[\"']?[\w.@-]{1,60}+:(?P<secret>[^\s\"']{3,200}+)[\"']? ?\| ?base64"),
-    # Sentences that give a user and a password together.
+    # Sentences that give a user and a password together. `feature/new-page` is a branch, and no such pair.
     _Format(
         ("login", "log in", "sign in", "cred", "account", "/pass"),
         r"(?i)\b(?:log ?in|sign in|creds|credentials?|account|user(?:name)?/pass(?:word)?)(?: [a-z]{1,12}){0,4}:? "
-        r"`?[\w.@+-]{2,60}+`?(?: / |:|/(?=[^\s/]{0,60}[A-Z!]))`?(?P<secret>[^\s/`\"',]{6,100}+)(?!/)",
+        r"`?[\w.@+-]{2,60}+`?(?: / |:|/(?![a-z]{1,20}+-[a-z]))`?(?P<secret>[^\s/`\"',]{6,100}+)(?!/)",
         is_distinctive,
     ),
     _Format(
         ("as the pass", "as my pass", "as pass", "for the pass", "is the pass", "is my pass"),
         r"(?<!\S)[`\"']?(?P<secret>[^\s`\"']{6,100}+)[`\"']? (?:as|for|is) (?:the |my )?pass(?:word|phrase)",
+        is_distinctive,
+    ),
+    # An installer's notice of the password that it has made.
+    _Format(
+        ("generated", "temporary pass", "initial "),
+        r"(?i)(?:(?:temporary|initial|generated)(?: \w{1,20}+){0,2} password|password(?: \w{1,20}+){0,2} generated)"
+        r"(?: \S{1,60}?){0,8}: (?P<secret>\S{6,100}+)(?![^\r\n\"])",
         is_distinctive,
     ),
     # Files.
@@ -99,27 +107,40 @@ _FORMATS = (
     _Format(('"kty"',), r'"(?:d|p|q|dp|dq|qi|k)": ?"(?P<secret>[\w-]{16,}+)', in_one_line=False),  # A JSON Web Key.
     _Format(("ls0tls1crudjti",), r"(?P<secret>LS0tLS1CRUdJTi[A-Za-z0-9+/=]{40,}+)"),  # PEM, encoded once more.
 )
-_BY_OPENING = tuple((opening, format) for format in _FORMATS for opening in format.openings)
 _COLUMN_NAMES = ("password", "secret", "token")
 _BEFORE_OPENING, _AFTER_OPENING = 260, 300
+OPENINGS = (
+    *(each for format in _FORMATS for each in format.openings),
+    "cookie",
+    " -b ",
+    "kind: secret",
+    *_COLUMN_NAMES,
+)
 
 
-def placed_values(text: str, lowered: str) -> Iterator[Span]:
+def placed_values(clues: Clues) -> Iterator[Span]:
     """The place of each credential that one of the known formats holds."""
-    for opening, format in _BY_OPENING:
-        if opening in lowered:
+    text, lowered, openings = clues.text, clues.lowered, clues.openings
+    for opening in openings:
+        for format in _formats_with(opening):
             yield from _matches_near(opening, format, text, lowered)
-    if "cookie" in lowered or " -b " in text:
-        yield from _cookies(text)
-    if "kind: secret" in lowered:
+    if "cookie" in openings or " -b " in openings:
+        yield from _cookies(text, lowered)
+    if "kind: secret" in openings:
         yield from _kubernetes_secrets(text)
-    if "\n" in text and any(word in lowered and re.search(word + r'"? *[,|\r\n]', lowered) for word in _COLUMN_NAMES):
+    columns = openings.intersection(_COLUMN_NAMES)
+    if columns and "\n" in text and any(compiled(word + r'"? *[,|\r\n]').search(lowered) for word in columns):
         yield from _table_columns(text)
+
+
+@functools.cache
+def _formats_with(opening: str) -> list[_Format]:
+    return [format for format in _FORMATS if opening in format.openings]
 
 
 def _matches_near(opening: str, format: _Format, text: str, lowered: str) -> Iterator[Span]:
     """Searches from shortly before each opening to the end of a line after it, and reads no stretch more than twice."""
-    pattern, searched_to = re.compile(format.pattern), 0
+    pattern, searched_to = compiled(format.pattern), 0
     at = lowered.find(opening)
     while at >= 0:
         start = max(at - _BEFORE_OPENING, 0)
@@ -134,9 +155,9 @@ def _matches_near(opening: str, format: _Format, text: str, lowered: str) -> Ite
         )
 
 
-def _cookies(text: str) -> Iterator[Span]:
-    for header in re.finditer(r"(?i)(?:cookies?[\"']?[:= ]| -b) ?[\"']?([^\n\"']{1,4000}+)", text):
-        for pair in re.finditer(r"(?:^|; ?)([\w.-]{1,80}+)=([^\s;]++)", header[1]):
+def _cookies(text: str, lowered: str) -> Iterator[Span]:
+    for header in re.finditer(r"(?:cookies?[\"']?[:= ]| -b) ?[\"']?([^\n\"']{1,4000}+)", lowered):
+        for pair in re.finditer(r"(?:^|; ?)([\w.-]{1,80}+)=([^\s;]++)", text[header.start(1) : header.end(1)]):
             if pair[1].lower() not in ("domain", "path", "expires") and len(pair[2]) >= 8 and is_distinctive(pair[2]):
                 yield header.start(1) + pair.start(2), header.start(1) + pair.end(2)
 
@@ -163,9 +184,9 @@ def _table_columns(text: str) -> Iterator[Span]:
             if (
                 len(line) < 300
                 and ("," in line or "|" in line)
-                and re.search("(?i)pass|secret|token", line)
-                and (separator := "|" if "|" in line else "," if "," in line else "")
+                and ("pass" in (lowered := line.lower()) or "secret" in lowered or "token" in lowered)
             ):
+                separator = "|" if "|" in line else ","
                 names = [cell.rstrip(' "\r').rpartition('"')[2].strip() for cell in line.split(separator)]
                 if all(name.replace(" ", "").isidentifier() for name in names if name) and sum(map(bool, names)) > 1:
                     kinds = (

@@ -10,6 +10,7 @@ from pulse_sessions._text.secrets import Secret
 _SHORTEST = 6
 _LONGEST = 400
 _RUN = r"[A-Za-z0-9]++"
+_RUN_CHARACTERS = bytes(code if chr(code).isalnum() else 32 for code in range(128)).ljust(256)
 # A word with a digit or a capital inside it, one beside a symbol that passwords use, a long one, or joined words.
 _TELLING = (
     r"(?<![A-Za-z0-9])(?:(?P<marked>[A-Za-z0-9]{3,}+(?=[!@#$%^&*]\w))"
@@ -59,10 +60,10 @@ class KnownValues:
 
     def find(self, text: str) -> list[Secret]:
         """Each place where the text has a known value."""
-        if len(self._by_run) <= _MOST_SEARCHES and not any(run in text for run in self._by_run):
+        if len(self._by_run) <= _MOST_SEARCHES and not any(map(text.__contains__, self._by_run)):
             return []
         # A value may be joined to a flag or follow an escape, as in `-pVALUE` and `\nVALUE`.
-        runs = set(re.findall(_RUN, text))
+        runs = set(text.encode("ascii", "replace").translate(_RUN_CHARACTERS).decode().split())
         present = {run for run in runs if run in self._by_run or run[1:] in self._by_run}
         found = []
         for match in re.finditer(_RUN, text) if present else ():

@@ -24,11 +24,11 @@ FOREIGN_PASSWORDS = (
     "パスワード",
     "비밀번호",
 )
-OPENINGS = (
+NAME_PARTS = frozenset({
     *("pass", "pw", "psk", "secret", "token", "key", "cred", "auth", "sig", "sess", "sid", "pin", "pat", "otp", "jwt"),
-    *("bearer", "hmac", "salt", "pepper", "seed", "mnemonic", "phrase", "code", "community", "cookie"),
+    *("bearer", "hmac", "salt", "pepper", "seed", "mnemonic", "phrase", "code", "community", "cookie", "login"),
     *FOREIGN_PASSWORDS,
-)
+})  # fmt: skip
 """Every name that `name_kind` accepts contains one of these."""
 
 _PASSWORDS = word_set("pass pw pwd psk pin pincode passcode passe mnemonic masterauth creds")
@@ -44,7 +44,7 @@ _SECRET_KEY_OWNERS = (
     *("licence", "client", "app", "application", "shared", "subscription", "admin", "session", "service", "deploy"),
     *("crypt", "aes", "hmac", "jwt", "unseal", "recovery", "product", "consumer", "write", "functions", "pass"),
 )
-_MAYBES = word_set("sig signature salt seed session sid code cookie secrets tokens passwords keys")
+_MAYBES = word_set("sig signature salt seed session sid code cookie login secrets tokens passwords keys")
 # The word before `key`, `token` or `pass` that makes it an ordinary term.
 _HARMLESS_OWNERS = word_set(
     "public pub publishable cache primary foreign sort partition idempotency object s3 row hash group routing dedup "
@@ -62,7 +62,7 @@ _METADATA = word_set(
 )
 
 
-@functools.lru_cache(maxsize=4096)
+@functools.lru_cache(maxsize=1 << 14)
 def name_kind(name: str) -> NameKind | None:
     """What a name such as `DB_PASS`, `x-api-key` or `clientSecret` holds, or None if it is no credential."""
     words = [word.lower() for word in re.findall(r"(?i:b64|base64|s3)|[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[^\W\d_]+", name)]

@@ -66,7 +66,8 @@ class Redactor:
 
     def text(self, text: str) -> str:
         """The text with each credential replaced by `[REDACTED:kind]`."""
-        return replaced(text, self.find(text), self._mark)
+        found = self.find(text)
+        return replaced(text, found, self._mark) if found else text
 
     def quote(self, text: str, limit: int = 200) -> str:
         """One printable, redacted line of at most `limit` characters."""
@@ -83,22 +84,24 @@ class Redactor:
     def _record(self, record: Any) -> Any:
         """Every field of a session or of one of its parts, so that a new field is redacted without being listed."""
         changes = {}
-        kept = _KEPT_FIELDS if isinstance(record, Session) else _KEPT_IN_PARTS
-        for field in attrs.fields(type(record)):
-            if (old := getattr(record, field.name)) and field.name not in kept:
-                new = self._name(old) if field.name in _NAME_FIELDS else self._field(old)
+        for name in _redacted_fields(type(record)):  # type: ignore[arg-type]
+            if (old := getattr(record, name)) and type(old) not in (int, float, bool):
+                new = self._name(old) if name in _NAME_FIELDS else self._field(old)
                 if new != old:
-                    changes[field.name] = new
+                    changes[name] = new
         return attrs.evolve(record, **changes) if changes else record
 
     def _field(self, value: Any) -> Any:
+        if isinstance(value, str):
+            return self.text(value)
         if isinstance(value, tuple):
             return tuple(map(self._field, value))
         return self._record(value) if attrs.has(type(value)) else self.value(value)
 
     def _name(self, name: str) -> str:
         """An id is often long and random, and must stay the same, so only the strict rules apply."""
-        return replaced(name, _strictly_found(name), self._mark)
+        found = _strictly_found(name)
+        return replaced(name, found, self._mark) if found else name
 
     def _value(self, value: Any, key: str, depth: int) -> Any:
         if depth == _DEEPEST and isinstance(value, Mapping | list):
@@ -170,6 +173,12 @@ class Redactor:
     def _mark(self, kind: str, value: str) -> str:
         number = self._numbers[kind].setdefault(value, len(self._numbers[kind]) + 1)
         return f"[REDACTED:{kind}]" if number == 1 else f"[REDACTED:{kind}#{number}]"
+
+
+@functools.cache
+def _redacted_fields(record_type: type) -> list[str]:
+    kept = _KEPT_FIELDS if issubclass(record_type, Session) else _KEPT_IN_PARTS
+    return [field.name for field in attrs.fields(record_type) if field.name not in kept]
 
 
 @functools.lru_cache(maxsize=1024)

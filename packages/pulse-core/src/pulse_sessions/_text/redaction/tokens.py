@@ -1,9 +1,10 @@
 """Finds long random tokens that nothing around them names, and tells them from hashes and ids."""
 
+import functools
 import re
 from collections.abc import Iterator
 
-from pulse_sessions._text.redaction.assignments import Span
+from pulse_sessions._text.redaction.clues import Clues, Span, compiled
 from pulse_sessions._text.redaction.names import word_set
 from pulse_sessions._text.redaction.values import is_random
 
@@ -13,6 +14,7 @@ _LONGEST_TOKEN = 400  # Anything longer is an image or other encoded data.
 _TOKEN = r"[A-Za-z0-9_+/~-]++(?:\.[A-Za-z0-9_+/~-]++)*+={0,2}"
 _UNBROKEN_RUN = r"[A-Za-z0-9]{12}"  # Most paths and names have none, and need no closer look.
 _PREFIX = r"(?:[A-Za-z][A-Za-z0-9]{0,11}[_.-])(?:[a-z0-9]{1,10}[_.-]){0,3}"
+_DOTTED_PREFIX = r"(?<![\w.])[a-z][a-z0-9]{0,4}\.\Z"  # As in Vault's `hvs.`
 
 # Prefixes of the ids that model providers, payment services and harnesses give to things.
 _ID_PREFIXES = word_set(
@@ -38,30 +40,31 @@ _HARMLESS_BEFORE = (
 )
 
 
-def random_tokens(text: str, lowered: str) -> Iterator[Span]:
+def random_tokens(clues: Clues) -> Iterator[Span]:
     """The place of each token with a vendor's kind of prefix, and of long random text of both cases."""
-    shapes = lowered.encode().translate(_ALPHANUMERIC)
+    text, shapes = clues.text, clues.lowered.encode().translate(_ALPHANUMERIC)
     at = shapes.find(_SHORTEST_TOKEN)
     while at >= 0:
-        prefix = re.search(r"(?<![\w.])[a-z][a-z0-9]{0,4}\.\Z", text[max(0, at - 7) : at])  # As in `hvs.`
-        start = at - len(prefix[0]) if prefix else at
-        match = re.compile(_TOKEN).match(text, start)
+        match = compiled(_TOKEN).match(text, at)
         end = max(match.end() if match else 0, at + len(_SHORTEST_TOKEN))
-        is_short = end - start <= _LONGEST_TOKEN or re.match(_PREFIX, text[start : start + 20])
-        if is_short and re.compile(_UNBROKEN_RUN).search(text, start, end):
-            yield from _keys_in(text, start, end)
+        if compiled(_UNBROKEN_RUN).search(text, at, end):
+            prefix = text[at - 1] == "." and compiled(_DOTTED_PREFIX).search(text[max(0, at - 7) : at])
+            start = at - len(prefix[0]) if prefix else at
+            if end - start <= _LONGEST_TOKEN or re.match(_PREFIX, text[start : start + 20]):
+                keys = _keys_in(text[start:end], text[max(0, start - 24) : start])
+                yield from ((start + first, start + last) for first, last in keys)
         at = shapes.find(_SHORTEST_TOKEN, end)
 
 
-def _keys_in(text: str, start: int, end: int) -> Iterator[Span]:
-    token, before = text[start:end], text[max(0, start - 24) : start]
-    if "/" in token and not (_is_mixed_and_random(token, 40) and "." not in token and _is_unbroken(token, before)):
+def _keys_in(token: str, before: str) -> list[Span]:
+    if "/" in token and not ("." not in token and _is_mixed_and_random(token, 40) and _is_unbroken(token, before)):
         # A path or an address. Random names are usual there, so only a prefix that marks a key counts.
-        for part in re.finditer(r"[^/]{22,}", token):
-            if re.match(_PREFIX, part[0]) and re.search(_KEY_PREFIX, part[0][:30]) and _is_key(part[0]):
-                yield start + part.start(), start + part.end()
-    elif _is_key(token) and not re.search(_HARMLESS_BEFORE, before):
-        yield start, end
+        return [
+            part.span()
+            for part in compiled(r"[^/]{22,}").finditer(token)
+            if _is_key(part[0]) and re.match(_PREFIX, part[0]) and re.search(_KEY_PREFIX, part[0][:30])
+        ]
+    return [(0, len(token))] if _is_key(token) and not re.search(_HARMLESS_BEFORE, before) else []
 
 
 def _is_unbroken(token: str, before: str) -> bool:
@@ -70,6 +73,7 @@ def _is_unbroken(token: str, before: str) -> bool:
     return token.count("/") < 5 and not has_words and not before.endswith(".")
 
 
+@functools.lru_cache(maxsize=4096)
 def _is_key(token: str) -> bool:
     if re.fullmatch(_HEX_KEYS, token):
         return True
@@ -91,6 +95,7 @@ def _is_key(token: str) -> bool:
 def _is_mixed_and_random(token: str, shortest: int) -> bool:
     """Whether capitals and small letters alternate as they do in Base64, and not as in names joined by punctuation."""
     sample = token[:200]
-    changes = len(re.findall(r"[a-z][A-Z0-9]|[0-9][A-Z]", sample))
+    if len(token) < shortest or len(compiled(r"[a-z][A-Z0-9]|[0-9][A-Z]").findall(sample)) * 9 < len(sample):
+        return False
     has_both = sum(map(str.isupper, sample)) * 7 >= len(sample) <= sum(map(str.islower, sample)) * 7
-    return len(token) >= shortest and has_both and changes * 9 >= len(sample) and is_random(sample)
+    return has_both and is_random(sample)

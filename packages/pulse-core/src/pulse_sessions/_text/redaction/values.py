@@ -1,10 +1,12 @@
 """Tells a credential from the things that stand in its place: references, placeholders, types, code and prose."""
 
+import functools
 import re
 
 from pulse_sessions._text.redaction.names import NameKind, name_kind, word_set
 
 MARK_OPENING = "[REDACTED"
+SHORTEST_KEY = 16
 UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 PIECE = r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+"
 """One word or number of an identifier."""
@@ -71,6 +73,7 @@ def is_random(value: str) -> bool:
     return total > 0 and sum(len(piece) for piece in letters if _is_word(piece.lower())) < 0.7 * total
 
 
+@functools.lru_cache(maxsize=4096)
 def is_distinctive(value: str) -> bool:
     """Whether it looks like a password by itself, so that little context is needed to hide it."""
     if len(value) < 6 or is_stand_in(value) or not any(map(str.isalpha, value)):
@@ -84,13 +87,15 @@ def is_distinctive(value: str) -> bool:
     return any(map(str.isdigit, value)) or (len(value) >= 8 and is_random(value))
 
 
+@functools.lru_cache(maxsize=4096)
 def is_generated(value: str) -> bool:
     """Whether it is long and random enough to be a key, whatever its name says."""
-    if len(value) < 16 or is_stand_in(value) or re.search(r"[\s(\[<]", value[:_LONGEST_JUDGED]):
+    if len(value) < SHORTEST_KEY or is_stand_in(value) or re.search(r"[\s(\[<]", value[:_LONGEST_JUDGED]):
         return False
     return bool(re.fullmatch(rf"[0-9a-fA-F]+|{UUID}", value)) or is_random(value)
 
 
+@functools.lru_cache(maxsize=4096)
 def is_credential(value: str, kind: NameKind, *, literal: bool) -> bool:
     """Whether the value under a name of this kind is to be hidden.
 
@@ -130,6 +135,7 @@ def _is_code(value: str) -> bool:
     return False
 
 
+@functools.lru_cache(maxsize=4096)
 def _is_word(piece: str) -> bool:
     if piece in _SHORT_WORDS:
         return True
