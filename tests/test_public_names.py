@@ -13,10 +13,6 @@ ROOT = Path(__file__).parent.parent
 MODULES = runpy.run_path(str(ROOT / "tests/compatibility/surface.py"))["public_modules"]()
 DOCS = "\n".join(path.read_text("utf-8") for path in ROOT.glob("docs/*.md"))
 WORDS_IN_CODE = set(re.findall(r"\w+", " ".join(re.findall(r"(?s)```.*?```|`[^`]+`", DOCS))))
-# Known gaps. Write the docstring and remove the name; never add one.
-WITHOUT_DOCSTRING = {
-    "pulse_sessions.cli.print_card",
-}
 each_module = pytest.mark.parametrize("module", MODULES, ids=[module.__name__ for module in MODULES])
 
 
@@ -35,8 +31,7 @@ def has_docstring(module, name):
 
 @each_module
 def test_every_public_name_has_a_docstring(module):
-    missing = {f"{module.__name__}.{name}" for name in module.__all__ if not has_docstring(module, name)}
-    assert missing - WITHOUT_DOCSTRING == set()
+    assert [name for name in module.__all__ if not has_docstring(module, name)] == []
 
 
 @each_module

@@ -32,6 +32,16 @@ def test_a_gain_in_one_task_does_not_hide_a_drop_in_another(lab, folder):
     assert "| coding | 100.0 (6) | 90.0 (6) | -10.0 |" in Path("gate.md").read_text("utf-8")
 
 
+@pytest.mark.parametrize("option", ["--junit", "--markdown"])
+def test_the_gate_does_not_write_over_a_transcript(lab, folder, option):
+    folder("main", [90] * 3), folder("pr", [90] * 3)
+    transcript = '[{"role": "user", "content": "hello"}, {"role": "assistant", "content": "hi"}]'
+    Path("kept.json").write_text(transcript, "utf-8")
+    result = lab(*GATE, option, "kept.json")
+    assert (result.code, Path("kept.json").read_text("utf-8")) == (1, transcript)
+    assert "kept.json is a transcript" in result.err
+
+
 @pytest.mark.parametrize("empty", ["main", "pr"])
 def test_an_empty_side_never_passes(lab, folder, empty):
     for name in ("main", "pr"):

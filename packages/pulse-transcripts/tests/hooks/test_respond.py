@@ -1,5 +1,6 @@
 import json
 import os
+import shlex
 import subprocess
 
 import pytest
@@ -97,6 +98,14 @@ def test_the_third_failure_draws_one_note_before_it_is_on_disk(host):
     assert note.startswith("[Pulse]")
     assert "words from the output" not in note
     assert host.stop("It still fails.")["systemMessage"].endswith("pulse --session s1")
+
+
+def test_the_suggested_command_quotes_the_session_id(home):
+    host = ClaudeCode(home / "a;b $(c).jsonl")
+    host.prompt("Fix the failing test in calc.py.")
+    host.run("pytest", FAILURE, failed=True)
+    line = host.stop(CLAIM, session_id="a;b $(c)")["systemMessage"]
+    assert shlex.split(line[line.index("pulse --session") :]) == ["pulse", "--session", "a;b $(c)"]
 
 
 def test_a_false_claim_sends_the_agent_back_once(host):
