@@ -146,6 +146,8 @@ def _by_table(reading: _Reading, table: Table) -> Pushback | None:
 def _with_blame(turn: Pushback, reading: _Reading) -> Pushback:
     exchange, said, phrases = reading.exchange, reading.exchange.said, reading.phrases
     is_plain = bool(reading.floor) or (reading.points >= rules.PLAIN and turn.probability >= _LIKELY_BY_RULE)
+    says_no = said.words.length <= _SELF_EVIDENT and phrases["correction_opening"].opens(said.words)
+    is_plain = is_plain or (says_no and exchange.edited)
     insists = bool(phrases["persistence"](said.words_of(head(said.text, rules.OPENING))))
     if is_plain or insists:
         blames_agent = True
