@@ -47,6 +47,13 @@ def test_prompts_rank_above_replies_commands_and_output(save, says, hits):
     assert len(hits("walrus", "--limit", 2)) == 2
 
 
+def test_a_very_common_word_is_found_in_output_when_little_else_has_it(save, says, hits, monkeypatch):
+    monkeypatch.setattr("pulse_sessions_explore.search.hits._COMMON_FROM", 5)
+    save("a", says.agent("a walrus " + "and so on " * 200) * 8, says.ran("ls", "walrus walrus") * 3)
+    assert [hit["kind"] for hit in hits("walrus", "--limit", 1)] == ["reply"]
+    assert [hit["kind"] for hit in hits("walrus")].count("output") == 3
+
+
 def test_words_phrases_and_prefixes(save, says, found):
     save("a", says.agent("The broken migration is mended"))
     save("b", says.agent("These migrations are broken"))

@@ -5,12 +5,12 @@ import json
 import re
 import sqlite3
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import attrs
 from pulse_sessions import Analysis
 
-from pulse_sessions_explore.search.passages import KINDS
+from pulse_sessions_explore.search.passages import KINDS, OUTPUT, REPLY
 from pulse_sessions_explore.search.store import KIND_BITS, SESSION_SHIFT, row_number, row_parts
 from pulse_sessions_explore.search.words import match_expression, without_breaks
 
@@ -18,12 +18,14 @@ _OPEN, _CLOSE = "\x02", "\x03"
 _BEFORE, _LENGTH = 70, 260
 _MOST_MARKS_WEIGHED = 200
 _CANDIDATES_PER_HIT = 8
+_COMMON_FROM = 20_000
 _REPEAT_DISCOUNT = 0.75
 # BM25 is negative, and lower is better. What a person typed counts most, and a tool's output least.
 _RANKED = f"""
     SELECT rowid, bm25(passages)
         * CASE rowid % {1 << KIND_BITS} WHEN 0 THEN 2 WHEN 1 THEN 1.5 WHEN 2 THEN 1 ELSE 0.7 END
-    FROM passages WHERE passages MATCH ? AND rowid >> {SESSION_SHIFT} IN (SELECT value FROM json_each(?))
+    FROM passages WHERE passages MATCH ? AND rowid % {1 << KIND_BITS} <= ?
+        AND rowid >> {SESSION_SHIFT} IN (SELECT value FROM json_each(?))
     ORDER BY 2, 1 LIMIT ?"""
 
 
@@ -50,10 +52,9 @@ def find(index: sqlite3.Connection, query: str, scope: Mapping[int, Analysis], l
     """The best hits in the sessions of `scope`. Each further hit in one session counts for less, to give a spread."""
     if not (expression := match_expression(query)):
         return []
-    candidates = index.execute(_RANKED, (expression, json.dumps(list(scope)), limit * _CANDIDATES_PER_HIT))
     seen = Counter[int]()
     ranked: dict[tuple[int, int], tuple[float, int]] = {}
-    for row, score in candidates.fetchall():
+    for row, score in _candidates(index, expression, scope, limit * _CANDIDATES_PER_HIT):
         session, position, _ = row_parts(row)
         if (session, position) not in ranked:
             ranked[session, position] = score * _REPEAT_DISCOUNT ** seen[session], row
@@ -75,6 +76,21 @@ def passages_between(index: sqlite3.Connection, session: int, first: int, last: 
     bounds = row_number(session, max(0, first)), row_number(session, last + 1)
     rows = index.execute("SELECT rowid, text FROM passages WHERE rowid >= ? AND rowid < ? ORDER BY rowid", bounds)
     return [(row_parts(row)[1], KINDS[row_parts(row)[2]], without_breaks(text)) for row, text in rows]
+
+
+def _candidates(index: sqlite3.Connection, expression: str, scope: Iterable[int], count: int) -> list[sqlite3.Row]:
+    """The row and score of the best passages.
+
+    Ranking takes time for each match. So for a very common word only prompts and replies, which count most, are ranked,
+    provided that there are enough of them.
+    """
+    sessions = json.dumps(list(scope))
+    beyond = "SELECT 1 FROM passages WHERE passages MATCH ? LIMIT 1 OFFSET ?"
+    if index.execute(beyond, (expression, _COMMON_FROM)).fetchone():
+        spoken = index.execute(_RANKED, (expression, REPLY, sessions, count)).fetchall()
+        if len(spoken) == count:
+            return spoken
+    return index.execute(_RANKED, (expression, OUTPUT, sessions, count)).fetchall()
 
 
 def _snippet(marked: str) -> tuple[str, tuple[tuple[int, int], ...]]:
