@@ -19,8 +19,14 @@ def as_records(value: object) -> list[Record]:
 
 
 def as_cost(value: object) -> float | None:
-    """A recorded cost. Harnesses write 0 when they know no price."""
-    return float(value) if isinstance(value, int | float) and value is not True and 0 < value < math.inf else None
+    """A recorded cost, as a number or as text. Harnesses write 0 when they know no price."""
+    if isinstance(value, bool) or not isinstance(value, int | float | str):
+        return None
+    try:
+        cost = float(value)
+    except (ValueError, OverflowError):
+        return None
+    return cost if 0 < cost < math.inf else None
 
 
 def as_exit_code(value: object) -> int | None:
