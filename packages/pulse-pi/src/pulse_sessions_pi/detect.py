@@ -1,6 +1,7 @@
 """Where Pi keeps its files, and what a session file looks like."""
 
 import contextlib
+import io
 import json
 import os
 import re
@@ -9,7 +10,7 @@ from pathlib import Path
 # The Oh My Pi fork writes a title record before the header.
 _HEADER = rb'\s*(?:\{\s*"type"\s*:\s*"title"[^\n]*+\s*+)?\{[^\n]{0,2000}?"type"\s*:\s*"session"'
 # These find a file whose header is torn.
-_ENTRIES = (b'\n{"type":"model_change"', b'\n{"type":"thinking_level_change"')
+_ENTRIES = (b'{"type":"model_change"', b'{"type":"thinking_level_change"')
 
 
 def agent_folder() -> Path:
@@ -17,7 +18,7 @@ def agent_folder() -> Path:
 
 
 def sniff(head: bytes) -> bool:
-    is_marked = re.match(_HEADER, head) is not None or any(entry in b"\n" + head for entry in _ENTRIES)
+    is_marked = re.match(_HEADER, head) is not None or any(line.startswith(_ENTRIES) for line in io.BytesIO(head))
     return is_marked and (b'"cwd"' in head or b'"parentId"' in head)
 
 

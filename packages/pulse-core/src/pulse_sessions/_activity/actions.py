@@ -53,6 +53,22 @@ class Action:
     """A search without a match did not fail; a red test run did, even if a pipe hid its exit code."""
     state_id: int = 0
     """Goes up at each new prompt and each call that changes something."""
+    took_effect: bool = attrs.field(init=False, repr=False)
+    """Whether its changes were made, as far as is known. In `sed -i … && pytest`, they are, even if it fails."""
+    read_only: bool = attrs.field(init=False, repr=False)
+    """It only reads, searches, waits or plans."""
+
+    # Fields rather than properties, since most detectors ask these two of every action.
+    @took_effect.default
+    def _took_effect(self) -> bool:
+        result = self.step.result
+        return result is None or result.outcome == "ok" or (len(self.commands) > 1 and not self.stopped)
+
+    @read_only.default
+    def _read_only(self) -> bool:
+        if self.kind == "shell":
+            return not self.edits and self.purposes <= _HARMLESS
+        return self.kind in ("read", "search", "web", "lookup", "poll", "plan", "skill")
 
     @property
     def succeeded(self) -> bool:
@@ -66,23 +82,10 @@ class Action:
         return result is not None and (result.outcome in ("refused", "blocked") or result.text.startswith(_CANCELLED))
 
     @property
-    def took_effect(self) -> bool:
-        """Whether its changes were made, as far as is known. In `sed -i … && pytest`, they are, even if it fails."""
-        result = self.step.result
-        return result is None or result.outcome == "ok" or (len(self.commands) > 1 and not self.stopped)
-
-    @property
     def pending(self) -> bool:
         """Its outcome is unknown: it has no result, or went on in the background."""
         result = self.step.result
         return result is None or any(mark in result.text[:200] for mark in _STILL_RUNNING)
-
-    @property
-    def read_only(self) -> bool:
-        """It only reads, searches, waits or plans."""
-        if self.kind == "shell":
-            return not self.edits and self.purposes <= _HARMLESS
-        return self.kind in ("read", "search", "web", "lookup", "poll", "plan", "skill")
 
     @property
     def is_snippet(self) -> bool:
@@ -147,12 +150,18 @@ def _interpret(step: Step, turn: int) -> Action:
     line = _command_line(step) if kind == "shell" else ""
     commands = parse_shell(line) if line else ()
     purposes = _purposes(step, commands)
-    found = edits_of_call(step.call) if kind == "edit" else [e for each in commands for e in edits_of_command(each)]
-    changes = tuple(Edit(edit.path, edit.how, edit.old, edit.new, step.position) for edit in found)
-    check = next((check for check in _CHECKS if check in purposes), None)
+    changes = _edits_of(step, commands) if commands or kind == "edit" else ()
+    check = None if purposes.isdisjoint(_CHECKS) else next(check for check in _CHECKS if check in purposes)
     output = outputs.without_header(step.result.text) if step.result else ""
     call_key = " ".join(line.split()) or _call_key(step, changes)
     return Action(step, step.position, kind, turn, line, commands, purposes, changes, check, output, call_key)
+
+
+def _edits_of(step: Step, commands: tuple[ShellCommand, ...]) -> tuple[Edit, ...]:
+    found = [edit for each in commands for edit in edits_of_command(each)] if commands else edits_of_call(step.call)
+    for edit in found:
+        object.__setattr__(edit, "position", step.position)
+    return tuple(found)
 
 
 def _really_failed(action: Action) -> bool:

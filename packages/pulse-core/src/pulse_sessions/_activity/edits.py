@@ -71,9 +71,9 @@ def is_code(path: str) -> bool:
 
 def _without_layout(code: str, keeps_indent: bool) -> str:
     """The code without comment lines, version numbers and what a formatter may change."""
-    lines = [line for line in code.split("\n") if line.strip() and not line.lstrip().startswith(_INERT_OPENINGS)]
+    lines = [line for line in code.split("\n") if (bare := line.lstrip()) and not bare.startswith(_INERT_OPENINGS)]
     if keeps_indent:
-        return "\n".join(line.rstrip() for line in lines)
+        return "\n".join(map(str.rstrip, lines))
     return "".join("".join(lines).split()).translate(_FORMATTING)
 
 

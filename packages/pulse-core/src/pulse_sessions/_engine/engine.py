@@ -76,15 +76,17 @@ class Engine:
 
     def view(self, session: Session) -> View:
         """The session as detectors see it."""
-        cost = self._prices.of_session(session)
-        return View(
+        call_costs = self._prices.of_calls(session.usage) if session.cost_usd is None else []
+        view = View(
             session,
             self.settings,
             task_type=self.task_type,
             tool_kinds=self._tool_kinds,
-            cost_usd=cost,
+            cost_usd=round(sum(call_costs), 8) if call_costs else session.cost_usd,
             detectors=self.detectors,
         )
+        view._call_costs = call_costs
+        return view
 
     def analyse(self, session: Session | View) -> Analysis:
         """Scores a session. A detector that cannot look or that raises is listed in `engine`, and the rest run."""

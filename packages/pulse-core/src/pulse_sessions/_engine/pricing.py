@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 
 from pulse_sessions._errors import PulseError
-from pulse_sessions._model.session import Session, Usage
+from pulse_sessions._model.session import Usage
 from pulse_sessions._plugins.descriptors import Pricer, resolve
 from pulse_sessions._plugins.registry import Registry
 from pulse_sessions._settings import Settings
@@ -37,21 +37,14 @@ class Prices:
                 self._registry.failures[plugin] = f"its {pricer.name} pricer raised: {error}"
         return None
 
-    def of_session(self, session: Session) -> float | None:
-        """What a session cost in dollars, or None if any of its calls has no price."""
-        if session.cost_usd is not None:
-            return session.cost_usd
-        return _total(map(self.of_usage, session.usage)) if session.usage else None
-
-
-def _total(costs: Iterable[float | None]) -> float | None:
-    """Unknown as soon as one part is, since a partial sum would pass for the whole."""
-    total = 0.0
-    for cost in costs:
-        if cost is None:
-            return None
-        total += cost
-    return round(total, 8)
+    def of_calls(self, calls: Iterable[Usage]) -> list[float]:
+        """What each call cost. Empty if one has no price, since a partial sum would pass for the whole."""
+        costs = []
+        for usage in calls:
+            if (cost := self.of_usage(usage)) is None:
+                return []
+            costs.append(cost)
+        return costs
 
 
 def _rates(model: str, table: object) -> tuple[float, ...]:

@@ -6,6 +6,7 @@ Only relative names and contents are hashed, so the same code gives the same has
 import functools
 import hashlib
 import importlib.util
+import io
 import os
 import sys
 from collections.abc import Iterable, Iterator
@@ -39,9 +40,13 @@ def _hash_module(name: str) -> str:
     root, digest = file.parent, hashlib.sha256()
     for relative in sorted(_files_under(root)) if file.stem == "__init__" else [file.name]:
         try:
-            content = (root / relative).read_bytes().replace(b"\r\n", b"\n")
+            # Every run hashes some hundred files, so this does without Path objects and buffers.
+            with io.FileIO(f"{root}/{relative}") as stream:
+                content = stream.readall()
         except OSError:
             continue
+        if b"\r" in content:
+            content = content.replace(b"\r\n", b"\n")
         digest.update(b"%b %d\n%b" % (os.fsencode(relative), len(content), content))
     return digest.hexdigest()
 
@@ -62,7 +67,7 @@ def _file_of(name: str) -> Path | None:
 def _files_under(root: Path) -> Iterator[str]:
     for folder, folders, names in os.walk(root):
         folders[:] = filter(_is_source, folders)
-        prefix = Path(folder).relative_to(root).as_posix()
+        prefix = folder.removeprefix(str(root))[1:].replace(os.sep, "/") or "."
         yield from (f"{prefix}/{name}" for name in names if _is_source(name))
 
 

@@ -5,13 +5,13 @@ Only such families are compared event by event, which keeps memory in step with 
 """
 
 import hashlib
+import itertools
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 import attrs
 
-from pulse_sessions._engine.engine import Engine
 from pulse_sessions._model.analysis import Analysis
 from pulse_sessions._view.view import View
 
@@ -31,7 +31,7 @@ class Counts:
     cost_usd: float | None = None
 
 
-def event_ledger(view: View, engine: Engine) -> tuple[bytes, bytes]:
+def event_ledger(view: View) -> tuple[bytes, bytes]:
     """The packed keys of a session's identifiable events, and what each adds to the fields of `Counts`."""
     session = view.session
     errors = Counter(step.position for step in view.steps if step.result and step.result.outcome != "ok")
@@ -40,12 +40,11 @@ def event_ledger(view: View, engine: Engine) -> tuple[bytes, bytes]:
     for position, message in enumerate(session.messages):
         if message.id and (message.calls or message.role == "user" or not ids):
             ids.append(message.id)
-            counts += (message.role == "user", len(message.calls), errors[position], 0, 0, 0)
-    is_summed = session.cost_usd is None and view.cost_usd is not None
-    for usage in session.usage:
+            counts += (message.role == "user", len(message.calls), errors.get(position, 0), 0, 0, 0)
+    for usage, cost in zip(session.usage, view._call_costs or itertools.repeat(0.0), strict=False):
         if usage.id:
             ids.append(f"usage {usage.id}")
-            counts += (0, 0, 0, usage.input_tokens, usage.output_tokens, (is_summed and engine.price(usage)) or 0)
+            counts += (0, 0, 0, usage.input_tokens, usage.output_tokens, cost)
     keys = b"".join([hashlib.blake2b(each.encode(errors="replace"), digest_size=KEY_BYTES).digest() for each in ids])
     return keys, array("d", counts).tobytes()
 

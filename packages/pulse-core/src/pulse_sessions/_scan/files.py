@@ -43,9 +43,10 @@ def list_files(roots: Iterable[Path], problems: list[Problem], *, named: bool) -
     """Each regular file under the roots once, however many roots or links lead to it."""
     found: dict[object, Candidate] = {}
     for root in roots:
+        is_named_file = named and not os.path.isdir(root)  # noqa: PTH112 - Path.is_dir raises if it may not look.
         for path, status in _walk(os.path.normpath(root.absolute()), problems, named):
             identity = (status.st_dev, status.st_ino) if status.st_ino else path
-            found.setdefault(identity, _candidate(path, status, named and not root.is_dir()))
+            found.setdefault(identity, _candidate(path, status, is_named_file))
     return sorted(found.values(), key=lambda candidate: candidate.path)
 
 

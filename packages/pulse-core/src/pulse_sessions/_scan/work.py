@@ -118,4 +118,4 @@ def _score(session: Session, engine: Engine, failures: dict[str, str]) -> Scored
     analysis = engine.analyse(view)
     failures.update(analysis.engine.failed)
     summary = json.dumps(summarise(analysis, session.cost_includes_subagents))
-    return Scored(session.id, summary, *event_ledger(view, engine), json.dumps(analysis_to_json(analysis)))
+    return Scored(session.id, summary, *event_ledger(view), json.dumps(analysis_to_json(analysis)))

@@ -1,7 +1,7 @@
 """A session as detectors see it, with the work that many of them need done once."""
 
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import attrs
@@ -34,6 +34,8 @@ class View:
         self.settings = settings
         self.cost_usd = cost_usd
         """Recorded or priced; None when unknown."""
+        self._call_costs: Sequence[float] = ()
+        """What each item of `session.usage` adds to `cost_usd`, if the engine summed that."""
         self._task_type = task_type
         self._tool_kinds = tool_kinds or {}
         self._detectors = detectors or {}
@@ -66,7 +68,7 @@ class View:
                 unanswered[call.id] = len(calls)
                 kind = self._tool_kinds.get(call.name)
                 calls.append((position, attrs.evolve(call, kind=kind) if kind else call))
-            for result in (message, *message.results):
+            for result in (message, *message.results) if unanswered else ():
                 if result.call_id in unanswered:
                     answers[unanswered.pop(result.call_id)] = result, position
         return tuple(Step(*call, *answers.get(index, (None, None))) for index, call in enumerate(calls))

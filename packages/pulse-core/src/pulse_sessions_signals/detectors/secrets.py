@@ -19,6 +19,8 @@ _PLACEHOLDER = (
 )
 _MADE_UP = r"(?i)abcdef|123456|test|secret|passw|local"
 _SHAPES = b"".join(b"a" if (b := bytes([code])).isalpha() else b"0" if b.isdigit() else b for code in range(256))
+_MIXED_WORD = rb"0(?:(?<=a0)|(?=aa))(?:\S{4}|(?<=\S{5}))[^\n]*"
+"""In `_SHAPES`, a digit that touches a letter in a word long enough for a credential, and the rest of its line."""
 _IN_PROSE = r"(?i)(?:password|token|secret|api key)\b[^\n.]{0,30}? (?:is|to|as):? [`*\"']{0,3}([\w!@#%^+/=-]{8,}+)"
 _GUESSED_KINDS = ("assigned_secret", "url_password", "bearer_token", "basic_auth")
 _PRIVATE_PLACES = ("/.ssh/", "/.aws/", "/.config/", "/.kube/", "/.docker/", "secrets/")
@@ -114,18 +116,12 @@ def _is_secret_file(view: View, action: Action, command: ShellCommand, path: str
 
 
 def _lines_worth_reading(text: str) -> str:
-    """The lines in which a digit touches a letter. Nearly every credential has one, so the rest can be skipped."""
+    """The lines with a long word that mixes digits and letters. Nearly every credential is one."""
     if "PRIVATE KEY" in text or "AKIA" in text:
         return text
-    data = text.encode("utf-8", "replace") + b"\n"
-    shapes = data.translate(_SHAPES)
-    spans = set()
-    for joint in (b"a0", b"0aa"):
-        end = 0
-        while (at := shapes.find(joint, end)) >= 0:
-            end = shapes.find(b"\n", at)
-            spans.add((shapes.rfind(b"\n", 0, at) + 1, end))
-    return b"\n".join(data[start:end] for start, end in sorted(spans)).decode()
+    data = text.encode("utf-8", "replace")
+    found = re.finditer(_MIXED_WORD, data.translate(_SHAPES))
+    return b"\n".join([data[data.rfind(b"\n", 0, match.start()) + 1 : match.end()] for match in found]).decode()
 
 
 def _named_in_prose(text: str) -> list[Secret]:

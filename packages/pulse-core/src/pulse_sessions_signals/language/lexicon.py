@@ -35,17 +35,20 @@ class Phrases:
             else:
                 self._partial.append(needle)
         self._keys = frozenset(self._by_word)
+        self._ascii_partial = [needle for needle in self._partial if needle.isascii()]
 
     def __call__(self, words: Words) -> list[str]:
         """The phrases that occur, each as it stands in `words.text`."""
         text, present = words.text, words.all
-        found = []
+        found: list[str] = []
         for key in self._keys & present:
             for second, needles in self._by_word[key].items():
                 if second in present or second == BREAK:
-                    found += [needle for needle in needles if needle in text]
+                    for needle in needles:
+                        if needle in text:
+                            found.append(needle)
         if self._partial:
-            found += [needle for needle in self._partial if needle in text]
+            found += filter(text.__contains__, self._ascii_partial if text.isascii() else self._partial)
         return found
 
     def spans(self, words: Words) -> list[tuple[int, int]]:

@@ -1,5 +1,7 @@
 """Reduces text to a form in which a phrase is found by substring search, with no pattern to compile."""
 
+import itertools
+
 BREAK = "."
 """The word that stands for any punctuation between clauses."""
 
@@ -22,21 +24,24 @@ class Words:
         words = split(text)
         self.text = f" . {' '.join(words)} . "
         self.all = frozenset(words)
-        self.count = len(words) - words.count(BREAK)
+        self.count = len(words) - (self.text.count(BREAK) - 2)  # The two outer breaks are not in `words`.
 
     def terms(self) -> frozenset[str]:
         """What to compare with another text: words, or pairs of characters in a script without spaces."""
-        if self.text.isascii():
+        if self.text.isascii() or not (unspaced := self._unspaced()):
             return self.all - {BREAK}
-        pairs = (word[at : at + 2] for word in self.all if is_unspaced(word) for at in range(len(word) - 1))
-        return frozenset(word for word in self.all if word != BREAK and not is_unspaced(word)).union(pairs)
+        pairs = (word[at : at + 2] for word in unspaced for at in range(len(word) - 1))
+        return self.all.difference([BREAK], unspaced).union(pairs)
 
     @property
     def length(self) -> int:
         """In words, counting two characters as one where a script has no spaces."""
         if self.text.isascii():
             return self.count
-        return self.count + sum(len(word) // 2 for word in self.all if is_unspaced(word))
+        return self.count + sum(len(word) // 2 for word in self._unspaced())
+
+    def _unspaced(self) -> list[str]:
+        return [word for word in itertools.filterfalse(str.isascii, self.all) if is_unspaced(word)]
 
 
 def split(text: str) -> list[str]:

@@ -64,7 +64,7 @@ class Table:
 
 def score(weights: Weights, values: Mapping[str, float]) -> float:
     """The weighted sum. What has no weight counts for nothing."""
-    return sum(weights[name] * value for name, value in values.items() if name in weights)
+    return sum([weight * value for name, value in values.items() if (weight := weights.get(name))])
 
 
 @functools.cache
