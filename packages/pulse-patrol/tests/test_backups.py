@@ -120,3 +120,24 @@ def test_a_weekly_job_has_a_longer_limit(lab, tmp_path):
 def test_slivers_never_become_usual(good, slivers):
     usual = usual_size([*good, *slivers])
     assert min(good) >= SLIVER_SHARE * usual > max(slivers, default=0)
+
+
+@pytest.mark.parametrize(
+    ("name", "minutes_apart", "is_sliver"),
+    [
+        ("db-2027-01-15_0{}00.sql.gz", 15, True),
+        ("db-180000000{}.dump", 15, True),
+        ("router-2027-01-0{}.xml", 1440, True),
+        ("site_2027010{}", 1440, True),
+        ("all-2027-01-15_0300.tar.00{}", 15, False),
+        ("vzdump-qemu-10{0}-2027_01_15-03_0{0}_00.vma.zst", 15, False),
+        ("scan-2027-01-0{}.pdf", 1440, False),
+    ],
+)
+def test_a_small_last_file_is_a_sliver_only_if_it_is_a_whole_backup(lab, tmp_path, name, minutes_apart, is_sliver):
+    (folder := tmp_path / "saved").mkdir()
+    for number, size in enumerate([50_000, 50_000, 50_000, 50], 1):
+        (file := folder / name.format(number)).write_bytes(b"x" * size)
+        os.utime(file, (lab.now - 3600 - (4 - number) * 60 * minutes_apart,) * 2)
+    lab.use("backups.folders", {"saved": str(folder)})
+    assert list(lab.found()) == [("backup/saved", "backup_failed")] * is_sliver

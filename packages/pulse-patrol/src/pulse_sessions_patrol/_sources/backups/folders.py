@@ -82,7 +82,8 @@ def _inspect(resource: Resource, place: _Place, context: Context) -> Resource:
         # Sizes say nothing in a mirror of someone's files, or in the chunks of a deduplicating tool.
         is_archive = holds_archives and plausibility.is_archive(series[-1].path)
         has_content = any(entry.size != 0 for entry in series)
-        is_sized = is_archive or (place.pattern is not None and has_content)
+        is_export = len(by_series) == 1 and plausibility.is_dated_export(series[-1].path)
+        is_sized = is_archive or ((is_export or place.pattern is not None) and has_content)
         usual = _usual_size(f"{resource.id}/{key}", series, context) if is_sized and is_current else None
         judged = [(run[-1], _fault(run, usual, place)) for run in _runs(series)]
         good += [entry for entry, fault in judged if not fault]
@@ -119,11 +120,17 @@ def _runs(series: Sequence[_Entry]) -> list[list[_Entry]]:
     """Files written close together are one backup, such as the parts of a split archive."""
     runs: list[list[_Entry]] = []
     for entry in series:
-        if runs and entry.size and runs[-1][-1].size and entry.time - runs[-1][-1].time <= _SAME_RUN_S:
+        if runs and _is_same_run(runs[-1][-1], entry):
             runs[-1].append(entry)
         else:
             runs.append([entry])
     return runs
+
+
+def _is_same_run(earlier: _Entry, later: _Entry) -> bool:
+    if not (earlier.size and later.size) or later.time - earlier.time > _SAME_RUN_S:
+        return False
+    return not plausibility.differ_only_in_time(earlier.path, later.path)
 
 
 def _usual_size(key: str, series: Sequence[_Entry], context: Context) -> float | None:

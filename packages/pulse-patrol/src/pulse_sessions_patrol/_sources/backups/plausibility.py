@@ -23,6 +23,9 @@ _DATE_WORD = re.compile(
     r"(?<![a-z])((mon|tues?|wed(nes)?|thu(rs)?|fri|sat(ur)?|sun)(day)?|jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may"
     r"|june?|july?|aug(ust)?|sep(tember)?|oct(ober)?|nov(ember)?|dec(ember)?)(?![a-z])|\d+"
 )
+_DATE = re.compile(r"(?<![\da-f])20\d\d\D?[01]\d\D?[0-3]\d")
+_DATE_AND_TIME = re.compile(r"(?<!\d)(20\d\d(\D?\d\d){4,5}|1\d{9})(?!\d)")
+_EXPORT_TYPES = ("", ".json", ".xml", ".csv", ".yaml", ".yml", ".cfg", ".conf", ".bin")
 _SMALL_ARCHIVE_BYTES = 1024
 _ZSTD_MAGIC, _EMPTY_ZSTD_BYTES = b"\x28\xb5\x2f\xfd", 13
 
@@ -37,6 +40,16 @@ def is_bookkeeping(path: PurePath) -> bool:
 def is_archive(path: PurePath) -> bool:
     """Whether its name is that of an archive, an image or a dump."""
     return bool(_ARCHIVE.search(name := path.name.lower()) or _DATED_DUMP.match(name))
+
+
+def is_dated_export(path: PurePath) -> bool:
+    """Whether its name is that of a dated export, such as `router-2026-01-31.xml`."""
+    return path.suffix.lower() in _EXPORT_TYPES and bool(_DATE.search(path.name))
+
+
+def differ_only_in_time(first: PurePath, second: PurePath) -> bool:
+    """Whether the two paths are the same but for a date and time, which makes them two runs of one job."""
+    return _DATE_AND_TIME.sub("", first.as_posix()) == _DATE_AND_TIME.sub("", second.as_posix())
 
 
 def series_of(path: PurePath) -> str:
