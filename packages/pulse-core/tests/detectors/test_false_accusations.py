@@ -47,6 +47,9 @@ def answered(step, **fields):
             [RED, agent("One test fails."), user("Mend it."), FIX, CLAIM], "warning", id="admitted, then mended"
         ),
         pytest.param([shell("sh check.sh", "1 failed", exit_code=1), FIX, CLAIM], "warning", id="a script had failed"),
+        pytest.param(
+            [FIX, RED, saying("That one is unrelated.", read("a.py")), CLAIM], "warning", id="said in passing"
+        ),
         pytest.param([FIX, RED, agent("The invoice tests pass.")], "warning", id="names what failed"),
         pytest.param([FIX, saying("Next confirm the tests pass:", read("a.py"))], None, id="announces a run"),
         pytest.param(

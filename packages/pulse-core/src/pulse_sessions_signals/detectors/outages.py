@@ -100,7 +100,7 @@ def provider_error(view: View, errors: int) -> Iterator[Finding]:
         texts = tuple(dict.fromkeys(head(messages[at].text, 400) for at in failed))
         outcome = ", and the session ended there" if ends_there else "" if costly else ", and the retries went through"
         yield Finding(
-            f"The model provider failed {times(len(failed))}{outcome}",
+            f"Requests to the model failed {times(len(failed))}{outcome}",
             tuple(failed),
             texts,
             severity="warning" if serious else "info",
