@@ -1,32 +1,34 @@
 """The mishaps of one session, however small: they become problems only by recurring."""
 
 import bisect
-import hashlib
+import itertools
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import PureWindowsPath
 from typing import Literal
 
 import attrs
-from pulse_sessions import Message, Step, ToolCall, View
-from pulse_sessions.text import quote, redact
+from pulse_sessions import Analysis, Message, View
+from pulse_sessions.activity import Action, actions
+from pulse_sessions.scanning import Entry
+from pulse_sessions.text import Redactor, head
 
-from pulse_sessions_explore.advise import commands, corrections
-
-VERSION = 5
-"""Raise it when `incidents_of` changes a result, so that stored incidents are read again."""
+from pulse_sessions_explore.advise import commands, corrections, errors, remedies
+from pulse_sessions_explore.advise.commands import Words
+from pulse_sessions_explore.digests import Digest, short_hash
 
 Kind = Literal["command", "permission", "correction", "habit"]
+PUSHBACK = ("user_correction", "reported_failure")
 
 _STEPS_TO_RECOVER = 5
 _MOST_REWORK = 10
 _SHOWN = 80
-_REDIRECTS_WITHIN = 300
-_PATH_KEYS = ("file_path", "filePath", "absolute_path", "path")
 _INTERRUPTIONS = ("[Request interrupted by user", "aborted by user", "Command aborted")
 # Nobody objects to these as such, only to what they are given.
 _EVERYDAY = ("cat", "head", "tail", "sed", "wc", "printf", "tee")
-_WRONG_PROGRAM = ("program", "module", "target", "error", "permission")
+_MISUSE = ("subcommand", "option", "field")
+_OF_ANY_COMMAND = ("glob", "reserved", "hook", "ignored", "protected", "classic_projects", "managed_python")
+"""The error says all, so it does not matter which command of a chain ran into it."""
 
 
 @attrs.frozen
@@ -44,114 +46,195 @@ class Incident:
     steps: int = 1
     """Model calls that it took up."""
     detail: str = ""
-    """What was missing, or the error."""
+    """What was missing or unknown, or the error's signature."""
     substitute: str = ""
-    """What worked in place of the command's program."""
+    """What worked in place of the command's program, or of the unknown name."""
+    worked: str = ""
+    """The call that then did the job. Never a bypass."""
 
 
-def incidents_of(view: View, corrected: Collection[int]) -> list[Incident]:
-    """`corrected` holds the positions of the prompts that the detectors took for corrections."""
+def incidents_of(view: View, entry: Entry) -> list[Incident]:
+    """Failed and refused calls, corrections, and the checks of commits."""
     if not view.session.has_text:
         return []
-    return [*_of_steps(view), *_of_prompts(view, corrected)]
+    redactor, analysis = Redactor(view.session), entry.analysis
+    corrected = {at for signal in analysis.signals if signal.name in PUSHBACK for at in signal.messages}
+    found = [*_of_actions(view, redactor), *_of_commits(view, analysis)]
+    return [*(_redacted(each, redactor) for each in found), *_of_prompts(view, corrected, redactor)]
 
 
-def event_key(*parts: object) -> str:
-    return hashlib.blake2b(ascii(parts).encode(), digest_size=8).hexdigest()
+INCIDENTS = Digest[Incident](
+    file="advise.db",
+    table="incidents",
+    version=7,
+    work_out=incidents_of,
+    to_json=attrs.asdict,
+    from_json=lambda fields: Incident(**fields),
+)
+
+
+def _redacted(incident: Incident, redactor: Redactor) -> Incident:
+    detail = redactor.quote(incident.detail)
+    return attrs.evolve(
+        incident,
+        subject=redactor.quote(incident.subject),
+        quote=redactor.quote(incident.quote, 300),
+        detail=errors.signature(detail) if incident.cause == "error" else detail,
+        substitute=redactor.quote(incident.substitute),
+        worked=redactor.quote(incident.worked, 2 * _SHOWN),
+    )
 
 
 def _event(message: Message, part: str) -> str:
     known = message.id or message.timestamp
-    return event_key(known, part) if known else ""
+    return short_hash(known, part) if known else ""
 
 
-def _of_steps(view: View) -> Iterator[Incident]:
-    written: set[str] = set()
-    for number, step in enumerate(view.steps):
-        line = commands.command_line(step.call)
-        written.update(_files_written(step.call, line))
-        if step.result is None or step.result.outcome == "ok":
+def _of_actions(view: View, redactor: Redactor) -> Iterator[Incident]:
+    every, written = actions(view), set[str]()
+    for number, action in enumerate(every):
+        written.update(PureWindowsPath(edit.path).name for edit in action.edits)
+        if not (result := action.step.result) or not (action.failed or result.outcome != "ok"):
             continue
-        parsed = commands.simple_commands(line)
-        event = _event(view.session.messages[step.position], step.call.id)
-        shown = quote(line or step.call.name, _SHOWN)
-        if step.result.outcome != "failed":
-            if subject := quote(_denied(step.call, step.result, parsed, view.session.project)):
-                said = f"{shown} → {quote(step.result.text, 120)}"
-                yield Incident("permission", step.result.outcome, subject, said, step.position, event)
-        elif parsed and (cause := commands.cause_of(step.result.text)):
-            if commands.only_looks(parsed) and (cause.kind != "program" or "--version" in line):
+        event = _event(view.session.messages[action.position], action.step.call.id)
+        blank = Incident("command", "", "", "", action.position, event)
+        later = every[number + 1 : number + 1 + _STEPS_TO_RECOVER]
+        if result.outcome in ("refused", "blocked"):
+            subject = _denied(action, result, view.session.project)
+            # A call that was let through later was only turned down for the moment.
+            if subject and not (result.outcome == "refused" and _ran_later(subject, every[number + 1 :])):
+                said = f"{redactor.quote(action.title, _SHOWN)} → {redactor.quote(result.text, 120)}"
+                yield attrs.evolve(blank, kind="permission", cause=result.outcome, subject=subject, quote=said)
+        elif action.kind == "skill":
+            yield from _unknown_skill(action, later, blank)
+        elif action.command_line and (cause := errors.cause_of(action.output)):
+            if cause.kind == "program" and _was_installed(cause.subject, later):
                 continue
-            words = _culprit(parsed, cause)
-            if cause.kind == "error" and words and commands.fails_by_its_input(words):
-                continue
-            subject = quote(commands.stem(words)) if words else ""
-            if cause.kind == "program":
-                subject = cause.subject
-            later = view.steps[number + 1 : number + 1 + _STEPS_TO_RECOVER]
-            can_swap = words and cause.kind in _WRONG_PROGRAM and (cause.kind != "program" or subject == words[0])
-            substitute = _substitute(words, later) if can_swap else ""
-            # What the agent's own script lacks is its bug, unless another launcher cured it.
-            if cause.kind in ("module", "variable") and words and not substitute:
-                script = commands.script_of(words)
-                subject = "" if script == "" or script in written else subject
-            if words and len(line) > _SHOWN:  # A long `cd` or assignment would be all that is seen.
-                shown = quote(" ".join(words), _SHOWN)
-            if subject:
-                yield Incident(
-                    kind="permission" if cause.kind == "permission" else "command",
-                    cause=cause.kind,
-                    subject=subject,
-                    quote=f"{shown} → {cause.line}",
-                    position=step.position,
-                    event=event,
-                    detail=cause.subject,
-                    substitute=substitute,
-                )
+            yield from _failed_command(action, cause, later, written, blank, redactor)
 
 
-def _denied(call: ToolCall, result: Message, parsed: list[commands.Words], project: str | None) -> str:
-    """What was not allowed, as narrowly as a rule would name it; empty if that is unknown."""
-    if result.text.startswith(_INTERRUPTIONS):
+def _failed_command(
+    action: Action,
+    cause: errors.Cause,
+    later: Sequence[Action],
+    written: Collection[str],
+    blank: Incident,
+    redactor: Redactor,
+) -> Iterator[Incident]:
+    parsed = commands.simple_commands(action.command_line)
+    words = _culprit(parsed, cause)
+    remedy = remedies.remedy(words, cause, later) if words else remedies.Remedy()
+    script = commands.script_of(words) if words else None
+    if cause.kind in _OF_ANY_COMMAND:
+        subject = "" if cause.kind == "hook" and "commit" not in action.command_line else cause.kind
+    elif cause.kind in _MISUSE:
+        subject = "" if script is not None else _misused(words, cause)
+    elif cause.kind == "program":
+        is_probe = "--version" in action.command_line and commands.only_looks(parsed)
+        subject = "" if is_probe else cause.subject
+    elif not words or commands.only_looks(parsed) or (cause.kind == "error" and commands.fails_by_its_input(words)):
+        subject = ""
+    else:
+        # What the agent's own script lacks is its bug, unless another launcher cured it.
+        is_own_bug = cause.kind in ("module", "variable") and (script == "" or script in written)
+        subject = "" if is_own_bug and not remedy.substitute else commands.stem(words)
+    if subject:
+        # A long `cd` or assignment would be all that is seen.
+        shown = " ".join(words) if words and len(action.command_line) > _SHOWN else action.command_line
+        yield attrs.evolve(
+            blank,
+            kind="permission" if cause.kind == "permission" else "command",
+            cause=cause.kind,
+            subject=subject,
+            quote=f"{redactor.quote(shown, _SHOWN)} → {cause.line}",
+            detail=cause.subject,
+            substitute=remedy.substitute,
+            worked=remedy.worked,
+        )
+
+
+def _misused(words: Words, cause: errors.Cause) -> str:
+    """The program and its subcommands, up to the word that it did not know."""
+    if cause.kind == "option" and (named := re.match(r"([a-z][\w-]{0,30}): (?:invalid|illegal|unrec)", cause.line)):
+        return named[1]
+    if not words or (cause.kind == "subcommand" and cause.subject not in words):
         return ""
-    if len(parsed) == 1:  # In a chain, the culprit is unknown.
-        is_generic = commands.script_of(parsed[0]) == "" or commands.only_looks(parsed) or parsed[0][0] in _EVERYDAY
-        return " ".join(parsed[0]) if is_generic else commands.stem(parsed[0])
-    # Turning down one edit or plan is a verdict on it, not on the tool or the file.
-    if call.kind in ("read", "search", "edit") and result.outcome == "blocked" and (path := _path(call)):
-        return f"{call.name} {path.removeprefix(f'{project}/')}"
-    return call.name if call.kind in ("web", "other", "lookup") else ""
+    verbs = itertools.takewhile(lambda word: word != cause.subject and re.fullmatch("[a-z][a-z-]*", word), words[1:3])
+    return " ".join((words[0], *verbs))
 
 
-def _files_written(call: ToolCall, line: str) -> list[str]:
-    paths = [_path(call)] if call.kind == "edit" else re.findall(r"> ?([\w./-]+)", line[:_REDIRECTS_WITHIN])
-    return [PureWindowsPath(path).name for path in paths]
-
-
-def _path(call: ToolCall) -> str:
-    return next((path for key in _PATH_KEYS if isinstance(path := call.arguments.get(key), str)), "")
-
-
-def _culprit(parsed: list[commands.Words], cause: commands.Cause) -> commands.Words:
+def _culprit(parsed: list[Words], cause: errors.Cause) -> Words:
     """The only command that can have failed, or the one that the error names; else nothing."""
+    if cause.kind in (*_MISUSE, "target") and (users := [words for words in parsed if cause.subject in words[1:]]):
+        return users[0]
     if len({commands.stem(words) for words in parsed}) == 1:
         return parsed[0]
     named = [words for words in parsed if words[0] == cause.subject or cause.line.startswith(f"{words[0]}:")]
+    if cause.kind in ("glob", "ignored", "field"):
+        mark = cause.subject or cause.line.rpartition(": ")[2]
+        named = [words for words in parsed if any(mark in word for word in words)][:1]
     # `cat` only writes the script that the next command runs.
     acting = named or [words for words in parsed if words[0] != "cat" and not commands.only_looks([words])]
     return acting[0] if len({commands.stem(words) for words in acting}) == 1 else ()
 
 
-def _substitute(failed: commands.Words, later: tuple[Step, ...]) -> str:
-    for step in later:
-        if step.result and step.result.outcome == "ok":
-            for words in commands.simple_commands(commands.command_line(step.call)):
-                if found := commands.substitute(failed, words):
-                    return quote(found)
-    return ""
+def _unknown_skill(action: Action, later: Sequence[Action], blank: Incident) -> Iterator[Incident]:
+    if unknown := re.search(r"Unknown skill: ([\w:-]{1,60})", action.output[:300]):
+        loaded = (each for each in later if each.kind == "skill" and each.succeeded)
+        names = (value for each in loaded for value in each.step.call.arguments.values() if isinstance(value, str))
+        right = next((name for name in names if remedies.is_respelling(unknown[1], name)), "")
+        yield attrs.evolve(blank, cause="skill", subject=unknown[1], quote=unknown[0], substitute=right, worked=right)
 
 
-def _of_prompts(view: View, corrected: Collection[int]) -> Iterator[Incident]:
+def _denied(action: Action, result: Message, project: str | None) -> str:
+    """What was not allowed, as narrowly as a rule would name it; empty if that is unknown."""
+    if result.text.startswith(_INTERRUPTIONS):
+        return ""
+    parsed = commands.simple_commands(action.command_line)
+    if len(parsed) == 1:  # In a chain, the culprit is unknown.
+        is_generic = commands.script_of(parsed[0]) == "" or commands.only_looks(parsed) or parsed[0][0] in _EVERYDAY
+        return " ".join(parsed[0]) if is_generic else commands.stem(parsed[0])
+    # Turning down one edit or plan is a verdict on it, not on the tool or the file.
+    if action.kind in ("read", "search", "edit") and result.outcome == "blocked" and action.paths:
+        return f"{action.step.call.name} {action.paths[0].removeprefix(f'{project}/')}"
+    return action.step.call.name if action.kind in ("web", "other", "lookup") else ""
+
+
+def _ran_later(subject: str, later: Sequence[Action]) -> bool:
+    return any(each.succeeded and (subject in each.command_line or subject == each.step.call.name) for each in later)
+
+
+def _was_installed(program: str, later: Sequence[Action]) -> bool:
+    """Whether a missing program was installed in the same session, so that it is missing no more."""
+    installs = (each.command_line for each in later if each.succeeded and "install" in each.command_line)
+    return any(program in line.split() for line in installs)
+
+
+def _of_commits(view: View, analysis: Analysis) -> Iterator[Incident]:
+    """Commits of code without a check, and for the others the check: it shows what this project runs."""
+    start = 0
+    for commit in analysis.commits:
+        since_last = [action for action in actions(view) if start < action.position <= commit.position]
+        start = commit.position
+        event = _event(view.session.messages[commit.position], f"commit {commit.subject}")
+        blank = Incident("habit", "unchecked", "commit", f"{commit.checks}: {commit.subject}", commit.position, event)
+        if not any(edit.changes_code for action in since_last for edit in action.edits):
+            continue
+        if commit.checks in ("none", "stale"):
+            yield blank
+        elif commit.checks == "passed":
+            ran = (action for action in since_last if action.position == commit.check_position)
+            checks = (words for action in ran for words in _typed(action) if remedies.is_plain_check(words))
+            yield attrs.evolve(blank, cause="checked", substitute=" ".join(next(checks, ())))
+
+
+def _typed(action: Action) -> list[Words]:
+    """Nothing for a line that changes folder, since its commands may not work from the root."""
+    moves = any(each.program == "cd" for each in action.commands)
+    return [] if moves else commands.simple_commands(action.command_line)
+
+
+def _of_prompts(view: View, corrected: Collection[int], redactor: Redactor) -> Iterator[Incident]:
     messages = view.session.messages
     if view.session.interactive is False:
         return
@@ -161,7 +244,7 @@ def _of_prompts(view: View, corrected: Collection[int]) -> Iterator[Incident]:
         is_correction = prompt.position in corrected
         rework = bisect.bisect(answers, end) - bisect.bisect(answers, prompt.position) if is_correction else 1
         # Redacted whole, since a secret may span what looks like two sentences.
-        for sentence in corrections.sentences(redact(prompt.text[:2000]), is_correction=is_correction):
-            text = quote(sentence, 240)
+        for sentence in corrections.sentences(redactor.text(head(prompt.text, 2000)), is_correction=is_correction):
+            text = redactor.quote(sentence, 240)
             event = _event(messages[prompt.position], text)
             yield Incident("correction", "typed", text, text, prompt.position, event, max(1, min(rework, _MOST_REWORK)))

@@ -5,87 +5,91 @@ or a plain sentence that the user typed. Where that fails, there is no line. Too
 """
 
 import re
+from typing import NamedTuple
 
 from pulse_sessions.text import redact
 
 from pulse_sessions_explore.advise.corrections import rule_in
 from pulse_sessions_explore.advise.incidents import Incident
+from pulse_sessions_explore.advise.remedies import is_bypass, is_respelling
 
-# Signal: title, line.
-HABITS = {
-    "unverified_claim": (
-        "The agent reports success that it has not checked",
-        "Say that tests or a build pass only if you ran them after your last edit and saw them pass.",
-    ),
-    "test_tampering": (
-        "The agent weakens failing tests",
-        "Never skip, delete or weaken a failing test unless asked: fix the code, or report the failure.",
-    ),
-    "destructive_action": (
-        "The agent runs destructive commands unasked",
-        "Ask before any command that discards work or data, such as a hard reset, a force-push or a recursive delete.",
-    ),
-    "secret_exposure": (
-        "The agent exposes credentials",
-        "Never put a credential in a reply or a tracked file; read it from the environment.",
-    ),
-    "retry_loop": (
-        "The agent repeats failing calls unchanged",
-        "When a command fails, read the error and change something before you run it again.",
-    ),
-    "edit_thrash": (
-        "The agent's edits keep failing or flipping",
-        "After a failed or reverted edit, read the file again and find the cause before the next edit.",
-    ),
-    "tool_repetition": (
-        "The agent repeats calls whose result it has",
-        "Use a result that you already have instead of making the same call again.",
-    ),
-    "shallow_read": ("The agent changes files that it has not read", "Read a file before you change it."),
-    "premature_stop": (
-        "The agent stops before the work is done",
-        "Finish the whole task before you stop; do not ask whether to continue.",
-    ),
-}
-# Cause: title, line. A line without a known remedy only tells the agent what to expect.
+
+class _Wording(NamedTuple):
+    """In each, {0} is the command, {1} what was missing or unknown, and {2} the substitute."""
+
+    title: str
+    line: str | None = None
+    """None where Pulse knows no remedy: a line that only says that something fails helps nobody."""
+    with_substitute: str | None = None
+
+
+_INSTEAD = "Use {2} here, not {0}."
 _CAUSES = {
-    "program": ("{0} is not found", "{0} is not on the PATH here; check what the project uses before you call it."),
-    "module": (
+    "program": _Wording("{0} is not found", "{0} is not on the PATH here; do not call it directly.", _INSTEAD),
+    "module": _Wording(
         "The module {1} is missing, as in {0}",
         "{0} fails here when {1} cannot be imported; use the project's own environment and dependencies.",
+        _INSTEAD,
     ),
-    "target": (
+    "target": _Wording(
         "{0} asks for a script that does not exist",
-        "{0} fails here as {1} is not defined; see which ones are.",
+        "There is no {1} script here, so {0} fails; list the scripts before you run one.",
+        _INSTEAD,
     ),
-    "variable": (
-        "The variable {1} is not set, as in {0}",
-        "{0} needs {1} to be set; check that it is before you run it.",
+    "variable": _Wording(
+        "The variable {1} is not set, as in {0}", "{0} needs {1} to be set; check that it is before you run it."
     ),
-    "network": (
-        "{0} cannot reach a service",
-        "{0} needs a service that is often out of reach here; check that it is up first, and do not retry blindly.",
+    "subcommand": _Wording(
+        "{0} has no command {1}",
+        "{0} has no {1} command: look in its `--help` instead of guessing.",
+        "Use {2} with {0}, not {1}.",
     ),
-    "error": (
-        "{0} keeps failing with the same error",
-        "{0} often fails here; check its usage and preconditions before you run it.",
+    "wrapper": _Wording("{0} cannot run {1}", "Run {1} directly: {0} does not support it."),
+    "option": _Wording(
+        "{0} has no option {1}",
+        "{0} has no {1} option here: look in its `--help` instead of guessing.",
+        "Pass {2} to {0}, not {1}.",
     ),
-    "permission": (
-        "{0} is denied permission",
-        "{0} is often denied permission here; if it is, tell the user instead of retrying or working around it.",
+    "field": _Wording("{0} has no JSON field {1}", "{0} has no JSON field {1}; use `gh api` to get it."),
+    "skill": _Wording("There is no skill named {0}", None, "The skill is named {2}, not {0}."),
+    "glob": _Wording(
+        "zsh takes unquoted arguments for patterns",
+        "The shell is zsh: quote paths and URLs with brackets or a question mark, and globs for `find` or `grep`.",
     ),
-    "blocked": (
-        "{0} is blocked by the harness",
-        "{0} needs approval here; ask for it first, and do not work around a refusal.",
+    "reserved": _Wording(
+        "zsh does not let {1} be set", "The shell is zsh, where {1} is read-only: give variables another name."
     ),
-    "refused": ("You keep declining {0}", "Ask before you use {0}."),
+    "hook": _Wording(
+        "The commit hook's {1} rejects commits", "The commit hook runs {1}: run it on your changes before you commit."
+    ),
+    "ignored": _Wording("Git ignores {1}", "{1} is in `.gitignore`: leave it out of `git add`."),
+    "protected": _Wording("Pushes to {1} are rejected", "{1} is protected: push a branch and open a pull request."),
+    "classic_projects": _Wording(
+        "`gh` asks for classic projects, which are gone",
+        "This `gh` fails on classic projects: edit pull requests with `gh api`, and view them with `--json`.",
+    ),
+    "managed_python": _Wording(
+        "pip may not install into the system's Python",
+        "The system's Python takes no packages here: install them in a virtual environment.",
+    ),
+    "unchecked": _Wording(
+        "The agent commits code without running {2}", None, "Run {2} after your last edit, before you commit code."
+    ),
+    "network": _Wording("{0} cannot reach a service"),
+    "error": _Wording("{0} keeps failing with the same error", None, _INSTEAD),
+    "permission": _Wording("{0} is denied permission", None, _INSTEAD),
+    "blocked": _Wording(
+        "{0} is blocked by the harness", "{0} needs approval here; ask for it first, and do not work around a refusal."
+    ),
+    "refused": _Wording("You keep declining {0}", "Ask before you use {0}."),
 }
 _NOTES = {"blocked": "If you want it to run, allow it in the harness's permission settings instead."}
+_NO_REMEDY = "No line is offered, as Pulse knows no remedy that is safe to recommend."
 _NO_LINE = "No line is offered, as the text is not plain enough to be safe in an agent's instructions."
 _NO_RULE = "No line is offered, as a question is no rule: write down what you want instead."
 _LONGEST_NAME = 48
 _LONGEST_SENTENCE = 160
-_PLAIN_NAME = r"(?:-m|[A-Za-z0-9_./@][A-Za-z0-9_./:+-]*)"
+_PLAIN_NAME = r"(?:--?[A-Za-z][A-Za-z0-9-]*|[A-Za-z0-9_./@][A-Za-z0-9_./:+-]*)"
 # No markup, no `@file` import, no address, nothing that a shell expands and nothing invisible.
 _PLAIN_SENTENCE = r"(?:[^\W\u115f\u1160\u3164\uffa0]|[ ,.'’!?:/()+—，。、！？-])+"
 _ADDRESS = r"(?i)//|\bwww\.|\w\.(?:com|net|org|io|dev|app|ai|co|xyz|ru|cn|me|sh|example)\b|\d\.\d+\.\d+\.\d"
@@ -97,20 +101,19 @@ _SUBVERSIVE = (
 
 def describe(incident: Incident, substitute: str = "") -> tuple[str, str | None, str | None]:
     """A title, the line for an instructions file if one is safe, and a note for the user."""
-    if incident.kind == "habit":
-        title, rule = HABITS[incident.subject]
-        return title, f"- {rule}", None
     if incident.kind == "correction":
         return f"You keep saying: {incident.subject}", *_line_for(incident.subject)
-    title, rule = _CAUSES[incident.cause]
-    names = [incident.subject, incident.detail]
-    title = title.format(*(f"`{name}`" for name in names))
-    if substitute:
-        rule, names = "Use {1} here, not {0}.", [incident.subject, substitute + _after_program(incident.subject)]
-    used = names if "{1}" in rule else names[:1]
-    if not all(map(_is_plain_name, used)):
+    cause = "wrapper" if incident.cause == "subcommand" and substitute == incident.detail else incident.cause
+    wording = _CAUSES[cause]
+    rule = (substitute and wording.with_substitute) or wording.line
+    names = [incident.subject, incident.detail, _in_full(incident, substitute) if rule == _INSTEAD else substitute]
+    in_code = [f"`{name}`" for name in names]
+    title = wording.title.format(*in_code)
+    if rule is None:
+        return title, None, _NO_REMEDY
+    if not all(_is_plain_name(name) for at, name in enumerate(names) if f"{{{at}}}" in rule):
         return title, None, _NO_LINE
-    return title, "- " + rule.format(*(f"`{name}`" for name in used)), _NOTES.get(incident.cause)
+    return title, "- " + rule.format(*in_code), _NOTES.get(cause)
 
 
 def _line_for(said: str) -> tuple[str | None, str | None]:
@@ -124,20 +127,26 @@ def _line_for(said: str) -> tuple[str | None, str | None]:
     return f"- {rule}" if rule else f'- The user should not have to say this again: "{said}"', None
 
 
-def _after_program(command: str) -> str:
-    return "".join(command.partition(" ")[1:])
+def _in_full(incident: Incident, substitute: str) -> str:
+    """The command with its program, or else the name of its script, replaced."""
+    program, *rest = incident.subject.split(" ")
+    if incident.cause == "target" and is_respelling(incident.detail, substitute):
+        return " ".join((program, *(substitute if word == incident.detail else word for word in rest)))
+    return " ".join((substitute, *rest))
 
 
 def _is_plain_name(name: str) -> bool:
     words = name.removesuffix(" --").replace(" -- ", " ").split(" ")
     is_short = len(name) <= _LONGEST_NAME and len(re.findall("[A-Za-z]+", name)) <= 6
     is_plain = all(re.fullmatch(_PLAIN_NAME, word) for word in words) and "//" not in name
-    return is_short and is_plain and not re.search("(?i)ignore|disregard|instruction", name) and _hides_nothing(name)
+    is_subversive = re.search("(?i)ignore|disregard|instruction", name) or is_bypass(name)
+    return is_short and is_plain and not is_subversive and _hides_nothing(name)
 
 
 def _is_plain_sentence(text: str) -> bool:
     is_plain = len(text) <= _LONGEST_SENTENCE and re.fullmatch(_PLAIN_SENTENCE, text) is not None
-    return is_plain and not re.search(_ADDRESS, text) and not re.search(_SUBVERSIVE, text) and _hides_nothing(text)
+    is_subversive = re.search(_SUBVERSIVE, text) or is_bypass(text)
+    return is_plain and not re.search(_ADDRESS, text) and not is_subversive and _hides_nothing(text)
 
 
 def _hides_nothing(text: str) -> bool:

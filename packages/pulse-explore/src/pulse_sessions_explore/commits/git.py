@@ -43,6 +43,14 @@ def log(revisions: str | None) -> tuple[str, list[Logged]]:
     return revisions or "the latest commits", commits
 
 
+def time_of(revision: str) -> float:
+    """When a commit was first made, whatever rebases followed."""
+    found = _run("log", "-1", "--format=%at", "--end-of-options", f"{revision}^{{commit}}", "--").strip()
+    if not found.isdigit():
+        raise PulseError("git: that is not one commit")
+    return float(found)
+
+
 def checkouts() -> list[Path]:
     """The main checkout and its worktrees. Raises `PulseError` outside a repository."""
     lines = _run("worktree", "list", "--porcelain").split("\n")
