@@ -44,6 +44,7 @@ _TASK_RUNNERS = _names(
 _INTERPRETERS = _names("python py node ruby php perl bash sh zsh tsx ts-node rscript julia")
 _TEST_TASKS = _names("test tests t spec specs e2e nextest verify ci coverage cov vitest jest pytest --test runtests")
 _BUILD_TASKS = _names("build compile typecheck type-check tsc assemble package --build vet clippy types all")
+_CHORES = _names("up down start stop setup teardown seed migrate reset clean install prepare")
 _CHECKING_NAMES = _names("check checks validate precommit preflight")
 _MANAGING_TASKS = _names("install i add remove uninstall update upgrade sync init new get mod fetch fmt format clean")
 _GIT_LOOKS = _names("status log diff show blame rev-parse ls-files ls-remote describe shortlog reflog remote ls-tree")
@@ -133,8 +134,12 @@ def _task(command: "ShellCommand") -> Purpose:
         return "manage"
     if first in _LOOKING_TASKS:
         return "look"
-    if program.startswith("docker") and first not in ("build", "buildx", "run"):
+    if program.startswith("docker") and (
+        first not in ("build", "buildx", "run") or command.has_flag("", "-d", "--detach")
+    ):
         return "run"
+    if any(":" in word and word.rpartition(":")[2] in _CHORES for word in words):
+        return "run"  # `test:db:up` only prepares for tests.
     tasks = {
         part for word in words if "/" not in word for part in (word, *word.replace("-", ":").strip(":").split(":")[:2])
     }

@@ -8,8 +8,9 @@ from pulse_sessions._activity.actions import Action, actions
 from pulse_sessions._activity.checks import Check, checks
 from pulse_sessions._activity.command import ShellCommand
 from pulse_sessions._activity.commits import Made, commits_made
-from pulse_sessions._activity.edits import edits_of_command, is_code
+from pulse_sessions._activity.edits import edits_of_command, is_code, text_argument
 from pulse_sessions._activity.programs import is_named_as_check, only_formats
+from pulse_sessions._activity.shell import parse_shell
 from pulse_sessions._model.analysis import Commit, CommitChecks
 from pulse_sessions._text.quoting import quote
 from pulse_sessions._view.view import View
@@ -34,8 +35,11 @@ def receipts(view: View) -> tuple[Commit, ...]:
         return ()
     by_action = {check.action: check for check in checks(view)}
     record, found = _Record(view.session.project), []
+    last = max(action.position for action in made)
     for action in actions(view):
-        if action.stopped:
+        if action.position > last:
+            break
+        if (action.read_only and action not in by_action) or action.stopped:
             continue
         record.note_edits(action)
         commits = made.get(action, ())
@@ -62,8 +66,8 @@ class _Record:
         self._last: Check | None = None
         self._changed: dict[str, None] = {}
         """The files that changed after that last run, in order."""
-        self._delegated = False
-        """Since the last run and the last edit, another agent has worked out of sight."""
+        self._unseen = False
+        """Since the last run and the last edit, a sub-agent or a tool has worked out of sight."""
         self._stashed = False
 
     def note_edits(self, action: Action) -> None:
@@ -71,10 +75,13 @@ class _Record:
             name = path.removeprefix(self._project)
             self._changed.pop(name, None)
             self._changed[name] = None
-            self._current, self._delegated = {}, False
+            self._current, self._unseen = {}, False
         if action.kind == "delegate":
             name = str(action.step.call.arguments.get("subagent_type") or "").lower()
-            self._delegated |= not any(part in name for part in _ONLY_READS)
+            self._unseen |= not any(part in name for part in _ONLY_READS)
+        elif action.kind == "other" and "exec" in action.step.call.name:
+            code = text_argument(action.step.call.arguments, ("code", "command"))
+            self._unseen |= any(command.purpose in _STRONGEST_FIRST for command in parse_shell(code))
         for command in action.commands:
             if command.program == "git" and command.subcommand[:1] == ("stash",):
                 verb = "".join(command.subcommand[1:2])
@@ -94,7 +101,7 @@ class _Record:
         if check.outcome == "passed":  # One line may run several kinds.
             self._current = {kind: run for kind, run in self._current.items() if kind not in action.purposes}
         self._current[check.kind] = self._last = check
-        self._changed, self._delegated = {}, False
+        self._changed, self._unseen = {}, False
 
     def receipt(self, made: Made, timestamp: float | None) -> Commit:
         if not made.command.has_flag("n", "--no-verify"):
@@ -117,7 +124,7 @@ class _Record:
         )
 
     def _verdict(self) -> tuple[CommitChecks, Check | None]:
-        if self._delegated:
+        if self._unseen:
             return "unknown", None
         runs = [self._current[kind] for kind in _STRONGEST_FIRST if kind in self._current]
         if failed := next((run for run in runs if run.outcome == "failed"), None):
@@ -125,7 +132,9 @@ class _Record:
             is_certain = failed.source == "hook" or _runners(failed.started_by or failed.action)
             return ("failed" if is_certain else "unknown"), failed
         if passed := next((run for run in runs if run.outcome == "passed"), None):
-            return "passed", passed
+            # A terminal that was captured may be another agent's.
+            is_captured = passed.source == "script" and " capture" in passed.action.command_line
+            return ("unknown" if is_captured else "passed"), passed
         if runs or (self._last and not self._changed):
             return "unknown", runs[0] if runs else None
         return ("stale", self._last) if self._last else ("none", None)
@@ -135,9 +144,11 @@ class _Record:
             return
         if action.kind == "edit":
             paths = [edit.path for edit in action.edits if edit.changes_code]
-        else:
+        elif action.edits or "run" in action.purposes:
             paths = [path for command in action.commands for path in _written_by(command)]
-            yield from _brought_in(action)
+        else:
+            paths = []
+        yield from _brought_in(action)
         for path in paths:
             path = path.replace("\\", "/")
             if (self._project != "/" and path.startswith(self._project)) or not path.startswith(_ELSEWHERE):
@@ -157,8 +168,8 @@ def _written_by(command: ShellCommand) -> Iterator[str]:
 def _brought_in(action: Action) -> Iterator[str]:
     """The Git commands that mixed other code into the working tree."""
     for command in action.commands:
-        verb, *rest = command.subcommand or ("",)
-        mixes = command.program == "git" and verb in _MIXING and _ONLY_STEERS.isdisjoint(rest)
+        verb, *rest = (command.program == "git" and command.subcommand) or ("",)
+        mixes = verb in _MIXING and _ONLY_STEERS.isdisjoint(rest)
         if mixes and not re.search("up[ -]to[ -]date", action.excerpt):
             yield f"git {verb}"
 
@@ -174,7 +185,8 @@ def _command_of(check: Check) -> str:
     if check.source == "hook":
         return "git hook"
     action = check.started_by or check.action
-    return "; ".join(dict.fromkeys(map(str, _runners(action)))) or action.title
+    runners = sorted(_runners(action), key=lambda command: command.purpose != check.kind)
+    return "; ".join(dict.fromkeys(str(each) for each in runners if not only_formats(each))) or action.title
 
 
 def _runners(action: Action) -> list[ShellCommand]:
