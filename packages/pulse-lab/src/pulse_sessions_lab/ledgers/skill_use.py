@@ -12,7 +12,7 @@ from pulse_sessions_lab.corpus import sidecars
 from pulse_sessions_lab.corpus.reader import Member, with_sessions
 
 _DEADWEIGHT = "skill_deadweight"
-_CORRECTIONS = ("user_correction", "correction_chain")
+_CORRECTIONS = ("user_correction", "reported_failure", "correction_chain")
 
 
 @attrs.frozen
