@@ -2,6 +2,8 @@
 
 import json
 import re
+import subprocess
+import sys
 from types import SimpleNamespace
 
 import pytest
@@ -125,3 +127,25 @@ def hostile():
         "</script><img src=x onerror=window.hit=1><script>window.hit=1</script><!--<script>$data ${1}\u2028\u202e\ud800"
         " [run](javascript:window.hit=1) ![pixel](http://127.0.0.1:9/x.png) <iframe src=x> &#x202e;"
     )
+
+
+@pytest.fixture
+def serve():
+    """Starts the app and gives its address. It must stop cleanly, without a traceback."""
+    servers = []
+
+    def start(*arguments):
+        command = [sys.executable, "-m", "pulse_sessions", *(arguments or ("ui", "runs")), "--port", "0", "--no-open"]
+        servers.append(subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True))
+        return servers[-1].stdout.readline().strip()
+
+    yield start
+    for server in servers:
+        server.terminate()
+        assert "Traceback" not in server.communicate(timeout=60)[1]
+
+
+@pytest.fixture
+def app(serve, tab):
+    """Starts the app and opens a view. `tab` comes last, so that pages close before the server stops."""
+    return lambda at="", *arguments, **device: tab(serve(*arguments) + at, **device)

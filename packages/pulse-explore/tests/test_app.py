@@ -4,40 +4,15 @@ import http.client
 import json
 import re
 import socket
-import subprocess
-import sys
 import time
 from contextlib import closing
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
-import pytest
 from playwright.sync_api import expect
 
 KEY = "ghp_" + "a1B2" * 9
 RED = "FAILED tests/test_total.py::test_cents - assert 1999 == 2000\n1 failed in 0.4s"
-
-
-@pytest.fixture
-def serve():
-    """Starts the app and gives its address. It must stop cleanly, without a traceback."""
-    servers = []
-
-    def start(*arguments):
-        command = [sys.executable, "-m", "pulse_sessions", *(arguments or ("ui", "runs")), "--port", "0", "--no-open"]
-        servers.append(subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True))
-        return servers[-1].stdout.readline().strip()
-
-    yield start
-    for server in servers:
-        server.terminate()
-        assert "Traceback" not in server.communicate(timeout=60)[1]
-
-
-@pytest.fixture
-def app(serve, tab):
-    """Starts the app and opens a view. `tab` comes last, so that pages close before the server stops."""
-    return lambda at="", *arguments, **device: tab(serve(*arguments) + at, **device)
 
 
 def request(address, path="/", body=None, **headers):

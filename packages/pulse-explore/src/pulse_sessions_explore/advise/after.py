@@ -84,10 +84,15 @@ def compare(entries: Sequence[Entry], problems: Sequence[Recurring], moment: flo
             [Sample(*found, _start(each) // _DAY_S) for each in side if (found := sample(each))]
             for side in (before, after)
         )
-        interval = (intervals.change_in_share if name == "failure" else intervals.change_in_ratio)(old, new)
+        interval = (intervals.change_in_share if name in ("pushback", "failure") else intervals.change_in_ratio)(
+            old, new
+        )
         return _measure(name, label, old, new, interval)
 
     sessions = [entry.analysis for entry in entries]
+    failures = [measure("failure", each.problem.title, _had(each, sessions)) for each in problems]
+    if before and after:  # A repository that was worked in on one side only has nothing to compare.
+        failures = [each for each in failures if each.sessions_before and each.sessions_after]
     return Comparison(
         after=moment,
         sessions_before=len(before),
@@ -97,7 +102,7 @@ def compare(entries: Sequence[Entry], problems: Sequence[Recurring], moment: flo
             measure("pushback", "Pushback for each prompt", _pushback),
             measure("cost", "Cost of a session", _cost),
         ),
-        failures=tuple(measure("failure", each.problem.title, _had(each, sessions)) for each in problems),
+        failures=tuple(failures),
         notes=(*_caveats(before, after, len(families)), _NO_TRIAL),
     )
 

@@ -66,7 +66,7 @@ def incidents_of(view: View, entry: Entry) -> list[Incident]:
 INCIDENTS = Digest[Incident](
     file="advise.db",
     table="incidents",
-    version=7,
+    version=8,
     work_out=incidents_of,
     to_json=attrs.asdict,
     from_json=lambda fields: Incident(**fields),
@@ -217,7 +217,9 @@ def _of_commits(view: View, analysis: Analysis) -> Iterator[Incident]:
         since_last = [action for action in actions(view) if start < action.position <= commit.position]
         start = commit.position
         event = _event(view.session.messages[commit.position], f"commit {commit.subject}")
-        blank = Incident("habit", "unchecked", "commit", f"{commit.checks}: {commit.subject}", commit.position, event)
+        reason = "the code changed after the last check" if commit.checks == "stale" else "no check had run"
+        said = f"{commit.subject} → {reason}"
+        blank = Incident("habit", "unchecked", "commit", said, commit.position, event)
         if not any(edit.changes_code for action in since_last for edit in action.edits):
             continue
         if commit.checks in ("none", "stale"):

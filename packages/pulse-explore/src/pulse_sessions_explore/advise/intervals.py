@@ -40,11 +40,18 @@ def change_in_ratio(before: Sequence[Sample], after: Sequence[Sample]) -> Interv
 
 
 def change_in_share(before: Sequence[Sample], after: Sequence[Sample]) -> Interval | None:
-    """For amounts of 0 or 1: Newcombe's interval, which holds even when one side has no case at all."""
-    if min(len(before), len(after)) < FEWEST_A_SIDE:
+    """For counts of cases: Newcombe's interval, which holds even when one side has no case at all.
+
+    Where a session has several units, its cases come in runs, so the interval is at least that of the ratio.
+    """
+    if (by_session := change_in_ratio(before, after)) is None:
         return None
     (old, old_low, old_high), (new, new_low, new_high) = _wilson(before), _wilson(after)
-    return new - old - math.hypot(new - new_low, old_high - old), new - old + math.hypot(new_high - new, old - old_low)
+    low = new - old - math.hypot(new - new_low, old_high - old)
+    high = new - old + math.hypot(new_high - new, old - old_low)
+    if all(sample.out_of == 1 for sample in (*before, *after)):
+        return low, high
+    return min(low, by_session[0]), max(high, by_session[1])
 
 
 def _margin(before: Sequence[Sample], after: Sequence[Sample]) -> float:
@@ -74,6 +81,6 @@ def _by_day(samples: Sequence[Sample]) -> list[Sample]:
 
 
 def _wilson(samples: Sequence[Sample]) -> tuple[float, float, float]:
-    share, extra = ratio(samples) or 0, _Z**2 / len(samples)
+    share, extra = min(1, ratio(samples) or 0), _Z**2 / sum(sample.out_of for sample in samples)
     half = math.sqrt(extra * share * (1 - share) + extra**2 / 4)
     return share, (share + extra / 2 - half) / (1 + extra), (share + extra / 2 + half) / (1 + extra)

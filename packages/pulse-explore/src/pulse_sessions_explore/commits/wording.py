@@ -19,4 +19,4 @@ def explain(commit: Commit, code: Callable[[str], str] = str) -> str:
         return f"changed after {run}: {', '.join(map(code, names[:_FILES_NAMED]))}{more}"
     if commit.checks == "none":
         return "no test, build or linter had run in the session"
-    return f"the result of {run} was not shown" if run else "another agent did the last work, out of sight"
+    return f"the result of {run} was not shown" if run else "a sub-agent or a tool did the last work, out of sight"

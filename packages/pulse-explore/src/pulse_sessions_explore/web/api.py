@@ -14,6 +14,7 @@ from pulse_sessions.feedback import rate, ratings_of, remember
 from pulse_sessions.scanning import sessions_of
 
 from pulse_sessions_explore.conversation.conversation import Conversation, findings
+from pulse_sessions_explore.web import answers
 from pulse_sessions_explore.web.history import History, Known
 from pulse_sessions_explore.web.searcher import Searcher
 
@@ -125,4 +126,9 @@ QUESTIONS: dict[str, Callable[[Context, Question], Answer]] = {
     "rows": _rows,
     "search": _search,
     "rate": _rate,
+    "spend": lambda context, asked: answers.spend(context.history, chosen_keys(asked), field(asked, "by", str)),
+    "commits": lambda context, asked: answers.commits(
+        context.history, chosen_keys(asked), field(asked, "checks", str), field(asked, "limit", int)
+    ),
+    "advice": lambda context, asked: answers.advice(context.history, chosen_keys(asked), field(asked, "after", str)),
 }

@@ -36,6 +36,8 @@ class Known:
     """Its file's, when it was read."""
     summary: dict[str, Any]
     """As the page gets it. Its `revision` is the one in which it last changed."""
+    entry: Entry
+    """As the scan that last read its file gave it."""
 
 
 @attrs.frozen
@@ -162,7 +164,7 @@ class History:
             shown = summary(self.weighted.reweigh(analysis), cost, copied) | states.get(key, {}) | {"revision": 0}
             is_same = earlier and earlier.analysis == analysis and earlier.summary | {"revision": 0} == shown
             shown["revision"] = earlier.summary["revision"] if earlier and is_same else revision
-            sessions[key] = Known(analysis, cost, copied, stamp, shown)
+            sessions[key] = Known(analysis, cost, copied, stamp, shown, entry)
         described = about([each.analysis for each in sessions.values()], self.weighted, self._unreadable)
         has_news = len(sessions) != len(before.sessions) or described != before.about
         has_news = has_news or any(each.summary["revision"] == revision for each in sessions.values())
