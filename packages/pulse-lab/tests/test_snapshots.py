@@ -8,7 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pulse_sessions import Message, Registry, Session, ToolCall, Usage, load
+from pulse_sessions.loading import Source
 from pulse_sessions.testing import agent, chat, shell, user
+from pulse_sessions_lab.snapshots import codec
 from pulse_sessions_lab.snapshots.codec import write_snapshot
 from pulse_sessions_lab.snapshots.selection import PAIRED_SIGNALS, Candidate, draw, positives
 
@@ -26,7 +28,22 @@ def test_a_snapshot_loads_as_the_session_it_was_made_from(messages, flag):
     session = Session("s", "pi", tuple(messages), usage=usage, recorded_trace=flag, skills=("a",), details={"k": [1]})
     path, _ = write_snapshot(Path("corpus"), session, "chat")
     assert hashlib.sha256(path.read_bytes()).hexdigest()[:16] == path.stem
-    assert [attrs.evolve(each, path=None) for each in load(path, registry=REGISTRY)] == [session]
+    # Not through `load`, which adds to `not_understood` when random calls have no results.
+    assert list(codec.load(Source(path))) == [session]
+
+
+def test_a_snapshot_keeps_every_field_and_counts_its_gaps_once(snapshot):
+    calls = [Message("assistant", calls=(ToolCall(f"c{n}", "bash", "shell", {}),)) for n in range(4)]
+    messages = (*calls, Message("user", "go on", user_words="a", agreed_to="b"))
+    usage = (Usage("m", timestamp=1e9, cache_write_1h_tokens=2, tier="fast"),)
+    newer = {"title": "t", "repository": "r", "branch": "b", "harness_version": "1", "has_exit_codes": False}
+    session = Session("s", "pi", messages, usage=usage, **newer)
+    with pytest.warns(UserWarning, match="without a readable result"):
+        (first,) = load(snapshot("one", session), registry=REGISTRY)
+    with pytest.warns(UserWarning, match="without a readable result"):
+        (second,) = load(snapshot("two", first), registry=REGISTRY)
+    assert attrs.evolve(first, path=None, not_understood={}) == session
+    assert second.not_understood == first.not_understood == {"tool call without a readable result": 4}
 
 
 def test_a_snapshot_is_also_plain_chat(snapshot):

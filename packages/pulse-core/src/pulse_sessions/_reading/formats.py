@@ -110,5 +110,5 @@ def _complete(session: Session, source: Source, use_of_id: int, skipped: Counter
         started_at=session.started_at or min(times, default=None),
         ended_at=ended_at,
         running=session.running or (ended_at is not None and abs(time.time() - ended_at) < RUNNING_WINDOW_S),
-        not_understood=dict((skipped + Counter(session.not_understood)).most_common(_KINDS_KEPT)),
+        not_understood=dict((skipped | Counter(session.not_understood)).most_common(_KINDS_KEPT)),
     )
