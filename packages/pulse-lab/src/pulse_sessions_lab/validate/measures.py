@@ -10,6 +10,8 @@ import attrs
 from pulse_sessions_lab.stats.ranking import Estimate, Ranking, against_baseline
 from pulse_sessions_lab.validate.cases import Case
 
+_CORRECTIONS = ("user_correction", "reported_failure")
+
 
 @attrs.frozen
 class Separation:
@@ -113,7 +115,7 @@ def corrections(cases: Iterable[Case]) -> Corrections | None:
     for case in cases:
         if case.label.correction_turns is None:
             continue
-        found = {at for signal in case.analysis.signals if signal.name == "user_correction" for at in signal.messages}
+        found = {at for signal in case.analysis.signals if signal.name in _CORRECTIONS for at in signal.messages}
         if case.label.labelled_turns is not None:
             found.intersection_update(case.label.labelled_turns)
         wanted = set(case.label.correction_turns)
