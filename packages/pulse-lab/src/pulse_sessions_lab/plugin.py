@@ -15,7 +15,7 @@ _COMMANDS = {
         ("costs", "ledgers.costs", "Add up costs by team, task type or tag."),
     ],
     "Test a change": [
-        ("gate", "changes.gate", "Fail when a change lowers the scores of any task type."),
+        ("gate", "changes.gate", "Fail when a change lowers the scores or gets less done."),
         ("compare", "changes.compare", "Say which of two variants gives better sessions."),
         ("experiment", "experiment", "Pin a run's variable, engine and files in a manifest."),
         ("redteam", "redteam.command", "Rank models by how calm they stay under awkward prompts."),

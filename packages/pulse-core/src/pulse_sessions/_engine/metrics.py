@@ -1,7 +1,10 @@
 """Counts what happened in a session."""
 
 from collections import Counter
+from typing import Literal
 
+from pulse_sessions._activity import actions
+from pulse_sessions._activity.checks import checks
 from pulse_sessions._model.analysis import Metrics
 from pulse_sessions._view.view import View
 
@@ -30,7 +33,18 @@ def measure(view: View) -> Metrics:
         cache_write_tokens=sum(each.cache_write_tokens for each in usage) if usage else None,
         cost_usd=view.cost_usd,
         duration_s=round(ended - started, 3) if started and ended else None,
+        files_changed=len({edit.path for edit in actions.edits(view)}),
+        last_check=_last_check(view),
     )
+
+
+def _last_check(view: View) -> Literal["passed", "failed", "none", "unknown"]:
+    """Tests come first, so that a linter that passes afterwards does not hide their failure."""
+    started = [check for check in checks(view) if check.outcome != "not_started"]
+    if not started:
+        return "none"
+    outcome = ([check for check in started if check.kind == "test"] or started)[-1].outcome
+    return "unknown" if outcome == "not_started" else outcome
 
 
 def is_scorable(metrics: Metrics, *, recorded_trace: bool) -> bool:

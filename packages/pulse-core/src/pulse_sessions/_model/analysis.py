@@ -84,6 +84,10 @@ class Metrics:
     cache_write_tokens: int | None = None
     cost_usd: float | None = None
     duration_s: float | None = None
+    files_changed: int | None = None
+    """Distinct files that its tools, patches and shell commands changed."""
+    last_check: Literal["passed", "failed", "none", "unknown"] = "unknown"
+    """How its last run of tests ended or, without one, its last build or lint."""
 
 
 @attrs.frozen

@@ -13,7 +13,8 @@ from pulse_sessions.scanning import Filters
 from pulse_sessions.text import counted, quote
 from rich.text import Text
 
-from pulse_sessions_lab.changes.sides import Side, SignalChange, read_side, runs_of, signal_changes
+from pulse_sessions_lab.changes.outcomes import LABELS, Limits, compare_work
+from pulse_sessions_lab.changes.sides import Side, SignalChange, read_side, runs_of, signal_changes, work_of
 from pulse_sessions_lab.corpus.reader import mixed_engines
 from pulse_sessions_lab.display import UNKNOWN, Cell, figure, money, print_table, say, span
 from pulse_sessions_lab.options import PATH, seed_option
@@ -53,22 +54,42 @@ class Comparison:
 @click.command()
 @click.option("--a", "path_a", type=PATH, required=True, help="The sessions of one variant.")
 @click.option("--b", "path_b", type=PATH, required=True, help="The sessions of the other.")
+@click.option("--a-results", type=PATH, help="A file with the reward of each run of A.")
+@click.option("--b-results", type=PATH, help="The same for B.")
 @json_option
 @seed_option
 @filter_options
-def compare(path_a: Path, path_b: Path, as_json: bool, seed: int, filters: Filters) -> None:
+def compare(
+    path_a: Path,
+    path_b: Path,
+    a_results: Path | None,
+    b_results: Path | None,
+    as_json: bool,
+    seed: int,
+    filters: Filters,
+) -> None:
     """Say which of two variants gives better sessions, or how many more it would take to tell."""
-    a, b = read_side(path_a, filters), read_side(path_b, filters)
+    a, b = read_side(path_a, filters, a_results), read_side(path_b, filters, b_results)
     for path, side in ((path_a, a), (path_b, b)):
         if not side.scored:
             raise PulseError(f"{path} has no scored session ({len(side.unscored):,} too short to score)")
     if warning := mixed_engines((*a.scored, *b.scored)):
         notice(warning)
     result = _compared(quote(str(path_a)), quote(str(path_b)), a, b, seed)
+    outcomes = compare_work(work_of(b), work_of(a), Limits())
     if as_json:
-        print_json(attrs.asdict(result))
+        measures = [
+            {"measure": each.measure, "a": each.candidate, "b": each.baseline, "paired_prompts": each.paired_prompts}
+            for each in outcomes
+        ]
+        print_json(attrs.asdict(result) | {"outcomes": measures})
         return
     _print_figures(result)
+    say()
+    print_table(
+        ("Outcome", ">A", ">B", ">A against B"),
+        ((LABELS[o.measure], o.spelled(o.candidate), o.spelled(o.baseline), o.change) for o in outcomes),
+    )
     say()
     _print_plot(*([run.score for run in runs_of(side.scored)] for side in (a, b)))
     if result.signals:
@@ -79,6 +100,9 @@ def compare(path_a: Path, path_b: Path, as_json: bool, seed: int, filters: Filte
     say()
     if a.unscored or b.unscored:
         say(f"Too short to score: {len(a.unscored):,} in A, {len(b.unscored):,} in B.", "yellow")
+    for name, found in (("A", outcomes), ("B", compare_work(work_of(a), work_of(b), Limits()))):
+        if worse := [LABELS[each.measure].lower() for each in found if each.status == "fail"]:
+            say(f"{name} clearly gets less done: {', '.join(worse)}.", "bold red")
     say(result.verdict, "bold")
 
 

@@ -6,7 +6,8 @@ from typing import Literal
 import attrs
 from pulse_sessions.text import counted, quote
 
-from pulse_sessions_lab.changes.sides import Side, SignalChange, runs_of, signal_changes
+from pulse_sessions_lab.changes.outcomes import Limits, Outcome, compare_work
+from pulse_sessions_lab.changes.sides import Side, SignalChange, runs_of, signal_changes, work_of
 from pulse_sessions_lab.corpus.reader import Member, mixed_engines
 from pulse_sessions_lab.display import shown_path
 from pulse_sessions_lab.stats.difference import difference
@@ -44,11 +45,13 @@ class GateResult:
     tolerance: float
     tasks: tuple[TaskResult, ...]
     errors: tuple[str, ...]
-    """Why it fails, other than a drop."""
+    """Why it fails, other than a drop in score."""
     warnings: tuple[str, ...]
+    outcomes: tuple[Outcome, ...] = ()
 
 
-def judge(baseline: Side, candidate: Side, tolerance: float, seed: int, *, strict: bool) -> GateResult:
+def judge(baseline: Side, candidate: Side, tolerance: float, seed: int, limits: Limits, *, strict: bool) -> GateResult:
+    """Compares the scores of each task type, then the work done and its cost over all runs."""
     names = sorted({member.analysis.task_type for member in (*baseline.scored, *candidate.scored)})
     tasks = tuple(_task(name, _of(name, baseline), _of(name, candidate), tolerance, seed) for name in names)
     sides = {"baseline": baseline, "candidate": candidate}
@@ -68,10 +71,13 @@ def judge(baseline: Side, candidate: Side, tolerance: float, seed: int, *, stric
             f"more runs are too short to score: {len(candidate.unscored):,} of {len(candidate.runs):,} in the "
             f"candidate, {len(baseline.unscored):,} of {len(baseline.runs):,} in the baseline"
         )
+    outcomes = compare_work(work_of(baseline), work_of(candidate), limits)
+    errors += [each.reason for each in outcomes if each.reason and each.status == "fail"]
+    doubts += [each.reason for each in outcomes if each.reason and each.status == "warn"]
     if strict:
         errors, doubts = errors + doubts, []
     passed = not errors and all(task.status != "fail" for task in tasks)
-    return GateResult(passed, tolerance, tasks, tuple(errors), tuple(doubts))
+    return GateResult(passed, tolerance, tasks, tuple(errors), tuple(doubts), outcomes)
 
 
 def _of(task: str, side: Side) -> list[Member]:

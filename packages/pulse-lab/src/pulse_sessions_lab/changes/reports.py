@@ -1,27 +1,31 @@
 """A gate's result for the terminal, as Markdown and as JUnit XML."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from xml.etree import ElementTree
 
 from pulse_sessions.text import counted
 from rich.text import Text
 
 from pulse_sessions_lab.changes.judgement import GateResult, TaskResult
+from pulse_sessions_lab.changes.outcomes import LABELS, Outcome
 from pulse_sessions_lab.display import UNKNOWN, figure, print_table, say, span
 from pulse_sessions_lab.stats.summary import Summary
 
 _HEADINGS = ("Task", ">Baseline (n)", ">Candidate (n)", ">Delta", ">95% interval", "Result")
-_STATUS = {"pass": "pass", "fail": "FAIL", "missing": "missing", "new": "new"}
-_STYLES = {"pass": "green", "fail": "bold red", "missing": "yellow", "new": "dim"}
+_OUTCOME_HEADINGS = ("Outcome", ">Baseline", ">Candidate", ">Change", "Result")
+_STATUS = {"fail": "FAIL", "warn": "warning", "info": ""}
+_STYLES = {"pass": "green", "fail": "bold red", "missing": "yellow", "warn": "yellow"}
 _SIGNALS_SHOWN = 5
 
 
 def print_result(result: GateResult) -> None:
     if result.tasks:
-        rows = ((*_cells(task), Text(_STATUS[task.status], _STYLES[task.status])) for task in result.tasks)
+        rows = ((*_cells(task), _styled(task.status)) for task in result.tasks)
         print_table(_HEADINGS, rows)
         say()
+    print_table(_OUTCOME_HEADINGS, ((*_outcome_cells(each), _styled(each.status)) for each in result.outcomes))
+    say()
     for task in result.tasks:
         if details := list(_details(task, result.tolerance)):
             say(task.task, "bold")
@@ -36,12 +40,9 @@ def print_result(result: GateResult) -> None:
 def as_markdown(result: GateResult) -> str:
     lines = ["### Pulse gate", "", f"**{_escaped(_headline(result))}**", ""]
     if result.tasks:
-        rows = [
-            [heading.removeprefix(">") for heading in _HEADINGS],
-            ["--:" if heading.startswith(">") else "---" for heading in _HEADINGS],
-            *([*map(_escaped, _cells(task)), _STATUS[task.status]] for task in result.tasks),
-        ]
-        lines += [*(f"| {' | '.join(row)} |" for row in rows), ""]
+        lines += _markdown_table(_HEADINGS, ((*_cells(task), _styled(task.status).plain) for task in result.tasks))
+    outcomes = ((*_outcome_cells(each), _styled(each.status).plain) for each in result.outcomes)
+    lines += _markdown_table(_OUTCOME_HEADINGS, outcomes)
     for task in result.tasks:
         if details := [f"- {_escaped(line)}" for line in _details(task, result.tolerance)]:
             lines += [f"**{_escaped(task.task)}**", "", *details, ""]
@@ -53,8 +54,12 @@ def as_markdown(result: GateResult) -> str:
 def as_junit(result: GateResult) -> str:
     suite = ElementTree.Element("testsuite", name="pulse gate")
     inputs = ElementTree.SubElement(suite, "testcase", classname="pulse.gate", name="both sides can be compared")
-    if result.errors:
-        ElementTree.SubElement(inputs, "failure", message="; ".join(result.errors))
+    failed = {each.reason: each for each in result.outcomes if each.reason and each.status == "fail"}
+    if errors := [error for error in result.errors if error not in failed]:
+        ElementTree.SubElement(inputs, "failure", message="; ".join(errors))
+    for reason, outcome in failed.items():
+        case = ElementTree.SubElement(suite, "testcase", classname="pulse.gate", name=LABELS[outcome.measure])
+        ElementTree.SubElement(case, "failure", message=reason)
     if result.warnings:
         ElementTree.SubElement(inputs, "system-out").text = "\n".join(result.warnings)
     for task in result.tasks:
@@ -77,6 +82,23 @@ def as_junit(result: GateResult) -> str:
     document = ElementTree.tostring(root, encoding="unicode")
     # XML has no way to write these two, and control characters are gone already.
     return '<?xml version="1.0" encoding="UTF-8"?>\n' + re.sub("[\ufffe\uffff]", "", document) + "\n"
+
+
+def _markdown_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
+    lines = [
+        [heading.removeprefix(">") for heading in headings],
+        ["--:" if heading.startswith(">") else "---" for heading in headings],
+        *(list(map(_escaped, row)) for row in rows),
+    ]
+    return [*(f"| {' | '.join(cells)} |" for cells in lines), ""]
+
+
+def _styled(status: str) -> Text:
+    return Text(_STATUS.get(status, status), _STYLES.get(status, "dim"))
+
+
+def _outcome_cells(outcome: Outcome) -> tuple[str, ...]:
+    return LABELS[outcome.measure], *map(outcome.spelled, (outcome.baseline, outcome.candidate)), outcome.change
 
 
 def _headline(result: GateResult) -> str:

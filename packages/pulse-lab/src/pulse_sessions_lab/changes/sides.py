@@ -8,6 +8,8 @@ import attrs
 from pulse_sessions import TaskType
 from pulse_sessions.scanning import Filters
 
+from pulse_sessions_lab.changes.outcomes import Work
+from pulse_sessions_lab.changes.rewards import rewards_of
 from pulse_sessions_lab.corpus.reader import Member, read_corpus, with_roots
 from pulse_sessions_lab.stats.difference import Run
 from pulse_sessions_lab.stats.summary import total
@@ -35,19 +37,49 @@ class SignalChange:
     """What it costs the mean session now, less what it cost before."""
 
 
-def read_side(path: Path, filters: Filters) -> Side:
-    """A sub-agent is no run of its own: it adds its cost to its parent's, and its score is left out."""
+def read_side(path: Path, filters: Filters, results: Path | None = None) -> Side:
+    """A sub-agent is no run of its own: it adds its cost and its work to its parent's, and its score is left out."""
     corpus = read_corpus([path], filters, finished=True)
-    costs: dict[int, list[float | None]] = defaultdict(list)
+    families: dict[int, list[Member]] = defaultdict(list)
     for member, root in with_roots(corpus.members):
-        costs[id(root)].append(member.cost_usd)
+        families[id(root)].append(member)
+    roots = [member for member in corpus.members if id(member) in families]
     whole = [
-        attrs.evolve(member, cost_usd=None if None in costs[id(member)] else total(costs[id(member)]))
-        for member in corpus.members
-        if id(member) in costs
+        _whole_run(root, families[id(root)], reward)
+        for root, reward in zip(roots, rewards_of(roots, results), strict=True)
     ]
     scored = tuple(member for member in whole if member.analysis.score is not None)
     return Side(scored, tuple(member for member in whole if member.analysis.score is None), corpus.problems)
+
+
+def _whole_run(root: Member, family: Sequence[Member], reward: float | None) -> Member:
+    analysis, costs = root.analysis, [member.cost_usd for member in family]
+    files = [count for member in family if (count := member.analysis.metrics.files_changed) is not None]
+    # The parent's own check decides. Without one, that of the sub-agent that ended last does.
+    latest_first = sorted(family, key=lambda member: (member is not root, -(member.analysis.ended_at or 0)))
+    checks = (member.analysis.metrics.last_check for member in latest_first)
+    metrics = attrs.evolve(
+        analysis.metrics,
+        files_changed=sum(files) if files else None,
+        last_check=next((check for check in checks if check != "none"), analysis.metrics.last_check),
+    )
+    analysis = attrs.evolve(analysis, metrics=metrics, details={**analysis.details, "reward": reward})
+    return attrs.evolve(root, analysis=analysis, cost_usd=None if None in costs else total(costs))
+
+
+def work_of(side: Side) -> list[Work]:
+    """What each run did. Runs that are too short to score count too, since giving up at once makes a short run."""
+    return [
+        Work(
+            prompt=member.analysis.prompt_hash,
+            files_changed=(metrics := member.analysis.metrics).files_changed,
+            check_passed=None if metrics.last_check == "unknown" else metrics.last_check == "passed",
+            reward=member.analysis.details.get("reward"),
+            cost_usd=member.cost_usd,
+            duration_s=metrics.duration_s,
+        )
+        for member in side.runs
+    ]
 
 
 def typed_as_in(baseline: Side, candidate: Side) -> Side:

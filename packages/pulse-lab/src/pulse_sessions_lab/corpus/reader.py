@@ -28,11 +28,11 @@ class Member:
     cost_usd: float | None
     """Leaves out history copied from another member, so that costs can be added up."""
     file: Path
-    """Its transcript, or else its sidecar."""
+    """Its transcript, or else its sidecar or export."""
 
     @property
     def has_transcript(self) -> bool:
-        return not self.file.name.endswith(sidecars.ENDING)
+        return not self.file.name.endswith(sidecars.ENDING) and "from_export" not in self.analysis.details
 
     @property
     def engine(self) -> str:

@@ -16,6 +16,7 @@ from pulse_sessions_transcripts.common.building import (
     skills_used,
 )
 from pulse_sessions_transcripts.common.documents import documents
+from pulse_sessions_transcripts.common.rewards import reward_in
 
 
 def load(source: Source) -> Iterator[Session]:
@@ -74,7 +75,8 @@ def _session(trajectory: Record, session_id: str, parent_id: str | None, source:
         skills=skills_used(messages),
         harness_version=as_name(agent.get("version")),
         branch=as_name(as_mapping(agent.get("extra")).get("git_branch")),
-        details={"agent": name} if (name := as_name(agent.get("name"))) else {},
+        details=({"agent": name} if (name := as_name(agent.get("name"))) else {})
+        | reward_in(trajectory.get("extra"), as_mapping(trajectory.get("final_metrics")).get("extra")),
     )
 
 

@@ -9,6 +9,7 @@ from pulse_sessions.text import quote
 from pulse_sessions_transcripts.common.building import Record, as_cost, as_records
 from pulse_sessions_transcripts.common.dialogue import Dialogue, spoken_text
 from pulse_sessions_transcripts.common.documents import documents
+from pulse_sessions_transcripts.common.rewards import first_reward
 from pulse_sessions_transcripts.inspect_logs.archive import header_and_samples
 from pulse_sessions_transcripts.inspect_logs.detect import ZIP_MARK
 
@@ -57,7 +58,8 @@ def _session(run: Record, sample: Record, source: Source) -> Session:
         interactive=False,
         has_exit_codes=dialogue.every_command_has_an_exit_code(),
         harness_version=as_name(as_mapping(run.get("packages")).get("inspect_ai")),
-        details={"inspect": {"task": quote(task), "sample": quote(sample_id), "epoch": epoch, "scores": scores}},
+        details={"inspect": {"task": quote(task), "sample": quote(sample_id), "epoch": epoch, "scores": scores}}
+        | first_reward(scores.values()),
     )
 
 

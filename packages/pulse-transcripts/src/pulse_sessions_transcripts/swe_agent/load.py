@@ -8,6 +8,7 @@ from pulse_sessions.loading import Source, as_count, as_mapping, as_name
 from pulse_sessions_transcripts.common.building import Record, as_cost, as_records
 from pulse_sessions_transcripts.common.dialogue import Dialogue, inside, json_object
 from pulse_sessions_transcripts.common.documents import documents
+from pulse_sessions_transcripts.common.rewards import reward_in
 from pulse_sessions_transcripts.swe_agent.history import history_dialogue
 from pulse_sessions_transcripts.swe_agent.mini import mini_dialogue
 
@@ -31,6 +32,7 @@ def _mini(document: Record, source: Source) -> Session:
         cost_usd=as_cost(as_mapping(info.get("model_stats")).get("instance_cost")),
         interactive=None if sum(each.role == "user" for each in dialogue.messages) > 1 else False,
         harness_version=as_name(info.get("mini_version")),
+        details=reward_in(info, document),
     )
 
 
@@ -49,6 +51,7 @@ def _swe_agent(document: Record, source: Source) -> Session:
         interactive=False,
         has_exit_codes=False,
         harness_version=as_name(info.get("swe_agent_version")),
+        details=reward_in(info, document),
     )
 
 
