@@ -13,9 +13,11 @@ import time
 from collections import Counter
 
 import rig
-from apps import APPS
+from apps import APPS as FIRST_APPS
+from later_apps import LATER_APPS, SECRETS
 from tasks import Case, Task, new_case
 
+APPS = FIRST_APPS | LATER_APPS
 SIZES = [(1280, 1400), (1100, 700), (1500, 900)]
 GOAL = 0.9
 COLUMNS = ("Succeeded", "Stopped", "Stopped, row gone", "Falsely completed", "Falsely stopped", "Wrong change")
@@ -30,7 +32,7 @@ async def replay(tab: rig.Tab, pulse: rig.Pulse, task: Task, case: Case, route: 
     """The column that the replay counts in, and its seconds."""
     await task.reset(tab, case)
     assert await task.judge(tab, case) == "untouched", f"{task.name}: the data was not set up"
-    values = {"text": case.text, "row": case.row, "column": "name"}
+    values = {"text": case.text, "row": case.row, "column": "name", "user": "admin", "priority": "urgent"}
     started = time.perf_counter()
     try:
         inputs = {name: values[name] for name in task.inputs}
@@ -72,7 +74,7 @@ async def trials(tab: rig.Tab, pulse: rig.Pulse, task: Task, count: int, seed: i
 async def main(replays: int, names: list[str], seed: int) -> bool:
     total: Counter[str] = Counter()
     print(f"| App | {' | '.join(COLUMNS)} | Median ms |\n|---|{'--:|' * (len(COLUMNS) + 1)}")
-    async with rig.browser() as tab, rig.pulse_server(tab) as pulse:
+    async with rig.browser() as tab, rig.pulse_server(tab, **SECRETS) as pulse:
         for name in names:
             pulse.app_id = name.replace(" ", "-")
             with APPS[name]() as tasks:

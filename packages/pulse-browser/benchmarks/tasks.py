@@ -37,7 +37,7 @@ class Task:
     learn: Callable[[rig.Pulse, Case], Awaitable[None]]
     judge: Callable[[rig.Tab, Case], Awaitable[Verdict]]
     inputs: tuple[str, ...] = ()
-    """Which of `text` and `row` the route takes."""
+    """The names of the route's inputs. `text` and `row` come from the case."""
     uses_row: bool = False
     """It acts on one record, so it must stop if that is gone."""
 

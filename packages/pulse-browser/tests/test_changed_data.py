@@ -40,6 +40,7 @@ def test_a_row_is_found_by_its_text_in_any_order_and_by_an_input(page):
 LAYOUTS = {
     "table": "<table>{}</table>|<tr><td>{index}<td>{name}<td>{state}<td>{count} jobs<td>{button}",
     "list": "<ul>{}</ul>|<li>{name} ({state}) {button}",
+    "nested actions": "<table>{}</table>|<tr><td>{name}<td>{state}<td><ul><li>{button}<li><a href=/>Help</a></ul>",
     "cards": "<div>{}</div>|<div class=card><h3>{name}</h3><p>{state}</p><div>{button}</div></div>",
 }
 
@@ -129,6 +130,19 @@ def test_a_row_that_an_input_chose_leads_to_that_records_own_page(page, site):
     page.show(listing((23, "Jorge"), (17, "Imani")))
     assert page.go(end, person="Jorge")["completed"]
     assert page.js("done") == ["Jorge"]
+
+
+def test_a_link_in_a_grouped_list_is_found_whatever_its_group(page):
+    def recent(*days):
+        entry = "<div class=entry><a href='#{0}'>{0}</a></div>"
+        groups = (f"<div class=day>Day {n}{''.join(map(entry.format, names))}</div>" for n, names in enumerate(days))
+        opener = "<script>onhashchange = () => h.innerText = `Note ${location.hash.slice(1)}`</script>"
+        return f"<h1 id=h>Recent</h1><div>{''.join(groups)}</div>{opener}"
+
+    page.observe(recent(["hops", "malt"], ["yeast"]))
+    page.click("malt", input_ref="note")
+    page.show(recent(["rye"], ["oats", "hops", "spelt"]))
+    assert page.go("Note spelt", note="spelt")["completed"]
 
 
 def test_a_row_that_shows_a_typed_value_follows_that_input(page):

@@ -58,6 +58,16 @@ def test_the_learned_row_is_found_exactly_when_it_is_there_once(learned, live):
     assert found(control, listing(live)) == (name if [row[0] for row in live].count(name) == 1 else None)
 
 
+@pytest.mark.parametrize(
+    ("learned", "other"),
+    [(("Series 3", "oak"), ("Series 4", "oak")), (("Acme", "10417"), ("Acme", "10418")), (("7", "Ann"), ("9", "Ann"))],
+)
+def test_a_number_in_a_row_can_be_its_name(learned, other):
+    seen = listing([learned])
+    control = describe(seen.lines[-1], seen, {})
+    assert (found(control, listing([other, learned])), found(control, listing([other]))) == (learned[0], None)
+
+
 @given(NAMES, ROWS)
 def test_an_input_chooses_only_the_row_with_that_whole_name(name, live):
     seen = listing([("oak", "running"), ("yew", "running")])

@@ -61,7 +61,7 @@ class Element:
     handle: Any = None
     """The driver's own reference, for `click`."""
     row_id: str = ""
-    """The same for all elements of one row of a list or table. Rows are data, and may change between replays."""
+    """The same for all elements of one row of a list or table. A row inside another has the id `outer/inner`."""
     row_is_guessed: bool = False
     """The row is only a block that looks like its neighbours, so it may be layout and not a record."""
     region: Literal["", "notice", "margin"] = ""
@@ -71,7 +71,7 @@ class Element:
     form_id: str = ""
     """The same for all controls of one form."""
     is_term: bool = False
-    """It names the value that follows it, as a `<dt>` does."""
+    """It names the value that follows it, as a `<dt>` or a `<th>` does."""
 
 
 @attrs.frozen(kw_only=True)

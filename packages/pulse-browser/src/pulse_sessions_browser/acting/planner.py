@@ -62,7 +62,7 @@ def effects_of(route: Iterable[Edge]) -> tuple[tuple[str, ...], ...]:
 def _opens_record(step: Edge) -> bool:
     """Whether a link says which record the later writes go to. One with a row to itself may be a menu's."""
     control = step.control
-    return bool(control and control.row and (control.row_input or control.row.match != "name"))
+    return bool(control and control.row and (control.row_input or not control.row.is_loose))
 
 
 class Planner:

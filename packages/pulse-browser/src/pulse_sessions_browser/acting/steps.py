@@ -57,7 +57,7 @@ def prepares(step: Edge) -> bool:
 def picks_record(step: Edge) -> bool:
     """Whether the step chooses one record from a list. A button in a block that only looks like a row does not."""
     control = step.control
-    return bool(control and control.row and (control.row_input or control.row.match != "name" or control.destination))
+    return bool(control and control.row and (control.row_input or not control.row.is_loose or control.destination))
 
 
 def anchor_of(step: Edge) -> str:

@@ -99,8 +99,13 @@ class Row:
     """A digest of all its cells."""
     name_index: int = 0
     """The position in `identity` of the cell that an input replaces."""
-    match: Literal["name", "identity", "text"] = "identity"
-    """How much of it must be unchanged."""
+    match: Literal["label", "name", "identity", "text"] = "identity"
+    """What must be unchanged: the control's own label, the row's name, its identity or all its text."""
+
+    @property
+    def is_loose(self) -> bool:
+        """Whether it is matched by so little that it may be a menu or layout, and not a record."""
+        return self.match in ("label", "name")
 
     @property
     def name(self) -> str:

@@ -37,6 +37,9 @@ def describe(line: Line, seen: Observation, typed: Mapping[str, str], input_ref:
     )
     others = [twin for twin in twins if twin is not line]
     row = _row(line, others, seen)
+    _, row_input = _row_input(line, row, seen, typed, "")
+    if not others and _names_itself(line, seen, input_ref) and (not row_input or MASK in row_input.label_pattern):
+        row = Row(identity=rows.identity(line, seen, seen.typed.mask, [line]), text=row.text, match="label")
     row, row_input = _row_input(line, row, seen, typed, input_ref)
     if row_input:
         return attrs.evolve(control, row=row, row_input=row_input)
@@ -80,9 +83,9 @@ def locate(control: Control, seen: Observation, wording: Wording, value: str | N
 
 def renamed(control: Control, line: Line, seen: Observation) -> list[tuple[str, str]]:
     """Pairs the learned row's cells and address with those of the row that an input chose."""
-    learned = control.row.identity if control.row else ()
+    cells = zip(control.row.identity, _readings(control.row, line, seen, str)[0], strict=False) if control.row else ()
     old_path, new_path = (unquote(bare_url(url)).split("/") for url in (control.destination, line.element.destination))
-    return [*zip(old_path, new_path, strict=False), *zip(learned, rows.identity(line, seen), strict=False)]
+    return [*zip(old_path, new_path, strict=False), *cells]
 
 
 def _row(line: Line, others: list[Line], seen: Observation) -> Row:
@@ -98,6 +101,23 @@ def _row(line: Line, others: list[Line], seen: Observation) -> Row:
         match = "name"
     text = rows.whole_text(line, seen, with_clocks=match == "text")
     return Row(identity=identity, text=text, name_index=name_index, match=match)
+
+
+def _names_itself(line: Line, seen: Observation, input_ref: str) -> bool:
+    """Whether a control with a unique label needs no row, like an entry in a list of links.
+
+    It must only read, so that the screen it opens is still checked, unless the caller said that its text is an input.
+    """
+    element = line.element
+    stands_alone = len(seen.rows.get(element.row_id, ())) == 1
+    if element.effect == "read":
+        return bool(element.label) and (stands_alone or element.row_is_guessed)
+    return bool(input_ref) and stands_alone and "/" not in element.row_id
+
+
+def _readings(row: Row, line: Line, seen: Observation, mask: rows.Mask) -> list[tuple[str, ...]]:
+    """The line's identities, read as the learned row's was."""
+    return [rows.identity(line, seen, mask, [line])] if row.match == "label" else rows.identities(line, seen, mask)
 
 
 def _is_own_link(line: Line, name: str, seen: Observation) -> bool:
@@ -116,7 +136,7 @@ def _row_input(
     in_list = rows.in_row(line) and line.element.region != "margin"
     for ref, value in reversed(list(typed.items())) if in_list or line.label != label else ():
         mask = echo_mask([value]).mask
-        cells = rows.identity(line, seen, mask)
+        cells = _readings(row, line, seen, mask)[0]
         index = next((index for index, cell in enumerate(cells) if MASK in cell), None)
         if index is None or (index != row.name_index and cells[index] != MASK):
             continue
@@ -153,16 +173,19 @@ def _by_input(control: Control, row: Row, row_input: RowInput, value: str, seen:
         if line.element.role == control.role
         and _icon(line) == control.icon
         and pattern in (comparable(mask(line.element.label)), comparable(line.element.label))
-        and any(is_named(line, cells) for cells in rows.identities(line, seen, mask))
+        and any(is_named(line, cells) for cells in _readings(row, line, seen, mask))
     ]
 
 
 def _is_row(row: Row, line: Line, seen: Observation, wording: Wording, whole_row: bool) -> bool:
     if (whole_row or row.match == "text") and rows.whole_text(line, seen, with_clocks=row.match == "text") != row.text:
         return False
-    part = slice(row.name_index + 1 if row.match == "name" else None)
+    if row.match == "label":
+        return True
+    chosen_by_input = wording.replaced(row.name) != row.name  # Then its other cells are another record's too.
+    part = slice(row.name_index + 1 if row.match == "name" or chosen_by_input else None)
     wanted = _comparable(tuple(map(wording.replaced, row.identity)))[part]
-    readings = (cells for mask in (str, seen.typed.mask) for cells in rows.identities(line, seen, mask))
+    readings = (cells for mask in (str, seen.typed.mask) for cells in _readings(row, line, seen, mask))
     return any(_comparable(cells)[part] == wanted for cells in readings)
 
 

@@ -74,11 +74,11 @@ class Observation:
 
     @functools.cached_property
     def rows(self) -> dict[str, list[Line]]:
-        """The lines of each row, by `row_id`."""
+        """The lines of each row, with those of the rows inside it, by `row_id`."""
         rows: dict[str, list[Line]] = {}
         for line in self.lines:
-            if line.element.row_id:
-                rows.setdefault(line.element.row_id, []).append(line)
+            for row_id in row_ids(line.element):
+                rows.setdefault(row_id, []).append(line)
         return rows
 
     def id_of(self, line: Line) -> str:
@@ -160,6 +160,12 @@ class Observation:
         """The rank of each value that the screen echoes."""
         masked = (line.element.label for line in self.lines if line.label != line.element.label)
         return {at: rank for rank, at in enumerate(sorted({at for text in masked for at in self.typed.echoes(text)}))}
+
+
+def row_ids(element: Element) -> list[str]:
+    """The id of the element's row, then those of the rows around that."""
+    parts = element.row_id.split("/") if element.row_id else []
+    return ["/".join(parts[:depth]) for depth in range(len(parts), 0, -1)]
 
 
 def in_view(element: Element) -> bool:

@@ -39,7 +39,7 @@ def options(line: Line, seen: Observation) -> tuple[tuple[str, bool], ...]:
 
 def other_record(control: Control, line: Line, seen: Observation, wording: Wording) -> str:
     """Why the line may belong to another record: some of its facts were replaced. Empty if none was."""
-    if control.row and control.row.match != "name":  # The row has already been matched as a whole.
+    if control.row and not control.row.is_loose:  # The row has already been matched as a whole.
         return ""
     learned = {wording.learned(text): text for text in control.facts}
     live = {text: wording.live(text, seen.typed.mask(text)) for text in _facts(line, seen)}
@@ -65,17 +65,17 @@ def _facts(line: Line, seen: Observation) -> list[str]:
     section = [other for other in rows.section(line, seen) if not other.element.region]
     # Beside a list, loose text is mostly about the list. There only labelled values, such as "Name: Ann", count.
     beside_list = any(other.element.row_id for other in section)
-    found, previous = [], ""
+    found, previous, follows_term = [], "", False
     for other in section:
         element = other.element
         text, labelled = element.label, _PROPERTY.fullmatch(element.label)
-        is_value = element.role in ("definition", "cell") or previous.endswith(":")
+        is_value = not element.is_term and (follows_term or element.role == "definition" or previous.endswith(":"))
         name, value = (labelled[1], labelled[2]) if labelled else (previous if is_value else "", text)
         is_title = element.role == "heading"
         is_loose_text = not element.actionable and not element.row_id and (name or not beside_list or is_title)
         if (element.role == "output" and not is_data(other)) or (is_loose_text and not _changes(name, value)):
             found.append(text)
-        previous = text
+        previous, follows_term = text, element.is_term
     return found[:_FACT_LIMIT]
 
 

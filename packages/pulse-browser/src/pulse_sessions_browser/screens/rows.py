@@ -6,7 +6,7 @@ A cell in doubt counts as part of the name. If it changes the replay stops, whic
 import re
 from collections.abc import Callable
 
-from pulse_sessions_browser.screens.observation import Line, Observation, digest, shown
+from pulse_sessions_browser.screens.observation import Line, Observation, digest, row_ids, shown
 from pulse_sessions_browser.screens.volatile import dates_in, names_a_number, steady
 
 _SEPARATOR = re.compile(r" [-–—·•|] |[()]|[,:;] ")
@@ -23,6 +23,7 @@ _STATE_LABEL = re.compile(
     re.IGNORECASE,
 )
 _BARE_NUMBER = re.compile(r"\d[\d.,]*\.?")
+_SHORTEST_ID = 4
 _LETTER = re.compile(r"[^\W\d_]")
 
 Mask = Callable[[str], str]
@@ -79,7 +80,8 @@ def identity(line: Line, seen: Observation, mask: Mask = str, row: list[Line] | 
         for part in filter(None, map(str.strip, _SEPARATOR.split(mask(text)))):
             if _BARE_NUMBER.fullmatch(part):
                 leads = index == 0 and not parts and not _is_position(part, line, seen)
-                if leads or is_link or names_a_number(column):
+                looks_like_id = len(part) >= _SHORTEST_ID and part.isdigit() and not column.endswith("s")
+                if leads or looks_like_id or (is_link and part == text) or names_a_number(column):
                     parts.append(part)
             elif dates_in(part) or (not is_state(part) and not _is_counter(part)):
                 parts.append(shown(part))
@@ -103,15 +105,19 @@ def whole_text(line: Line, seen: Observation, *, with_clocks: bool) -> str:
 
 def _cells(line: Line, seen: Observation, row: list[Line] | None = None) -> list[tuple[str, str, bool]]:
     """The text, column and whether it is a link, for each cell. Buttons are left out, as they come and go."""
-    row = row or seen.rows.get(line.element.row_id, [])
-    cells = [
-        (element.label, element.column, element.role == "link")
-        for element in (other.element for other in row)
-        if element.label and (not element.actionable or element.role in ("link", "clickable"))
-    ]
-    if not cells and (around := _around(line)):
+    candidates = [row] if row else [seen.rows[row_id] for row_id in row_ids(line.element)]
+    for lines in candidates:
+        cells = [
+            (element.label, element.column, element.role == "link")
+            for element in (other.element for other in lines)
+            if element.label and (not element.actionable or element.role in ("link", "clickable"))
+        ]
+        # An item in a row's own list of actions says nothing of the record, so the row around it is used.
+        if any(text != line.element.label for text, _, _ in cells):
+            return cells
+    if not row and (around := _around(line)):
         return [(around, "", False)]
-    return cells or [(other.element.label, "", True) for other in row or [line]]
+    return [(other.element.label, "", True) for other in (candidates[0] if candidates else [line])]
 
 
 def _around(line: Line) -> str:
@@ -119,9 +125,10 @@ def _around(line: Line) -> str:
 
 
 def _is_counter(part: str) -> bool:
-    """True for "3 comments" or "updated 5 minutes ago", and false for a name that merely holds a count."""
+    """True for "3 comments" or "updated 5 minutes ago", and false for a name such as "Series 3" or "3 Elms Road"."""
     masked = steady(part)
-    return masked != part and len(masked.replace("#", " ").split()) <= 1
+    is_count_or_time = masked.startswith("#") or steady(part, decisive=True) != part
+    return masked != part and is_count_or_time and len(masked.replace("#", " ").split()) <= 1
 
 
 def _is_position(number: str, line: Line, seen: Observation) -> bool:

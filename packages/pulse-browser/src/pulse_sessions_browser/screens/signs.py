@@ -25,7 +25,7 @@ def learn_sign(before: Observation, after: Observation, used: Line | None, typed
     texts = [line for line in new if not line.element.actionable and (_is_notice(line) or not line.element.row_id)]
     echoes = [line for line in new if typed.mask(line.element.label) != line.element.label]
     confirming = [line for line in texts if tells_of_success(line.label) or line in echoes]
-    new_row = _rows_showing(typed, after) > _rows_showing(typed, before)
+    new_row = any(line.element.row_id for line in echoes) and _echoes(typed, after) > _echoes(typed, before)
     if confirming or new_row:
         return _with_texts(
             attrs.evolve(sign, new_row=new_row), list(filter(_is_notice, confirming)) or confirming, typed
@@ -70,7 +70,7 @@ class Evidence:
     def appeared(self, seen: Observation) -> bool:
         """Whether the learned text or row has come since the step."""
         typed = self.wording.inputs
-        if self.sign.new_row and _rows_showing(typed, seen) > _rows_showing(typed, self.before):
+        if self.sign.new_row and _echoes(typed, seen) > _echoes(typed, self.before):
             return True
         return bool(self.sign.texts) and bool(self._matches(seen) - self._matches(self.before))
 
@@ -141,9 +141,10 @@ def _failures(lines: list[Line]) -> list[Line]:
     return [line for line in lines if _is_notice(line) and tells_of_failure(line.element.label)]
 
 
-def _rows_showing(typed: TypedValues, seen: Observation) -> int:
-    rows = (lines for lines in seen.rows.values() if not _is_notice(lines[0]))
-    return sum(any(typed.echoes(line.element.label) for line in lines) for lines in rows) if typed.latest else 0
+def _echoes(typed: TypedValues, seen: Observation) -> int:
+    """How many lines show a typed value, outside messages. A list's only row may not look like a row."""
+    lines = [line.element.label for line in seen.lines if not _is_notice(line)] if typed.latest else []
+    return sum(bool(typed.echoes(text)) and not tells_of_failure(typed.mask(text)) for text in lines)
 
 
 def _is_notice(line: Line) -> bool:

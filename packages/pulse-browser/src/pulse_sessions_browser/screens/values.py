@@ -38,10 +38,11 @@ def labelled(seen: Observation, name: str) -> list[str | Element]:
 
 def _is_value(element: Element, label: Element) -> bool:
     """False where the label's value is empty, so that what follows is the next label, a button or another row."""
-    if element.role in ("heading", "button") or element.label.endswith(":") or element.row_id != label.row_id:
+    other_row = element.row_id != label.row_id and not label.row_is_guessed
+    if element.role in ("heading", "button") or element.label.endswith(":") or other_row:
         return False
-    if label.is_term:
-        return not element.is_term
+    if label.is_term and element.is_term:
+        return False
     return not (label.role == "cell" and label.bounds and element.bounds and element.bounds.x <= label.bounds.x)
 
 

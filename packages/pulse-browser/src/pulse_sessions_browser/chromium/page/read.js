@@ -172,7 +172,7 @@ function scan() {
       visible: style.visibility === "visible",
       pointer: style.cursor === "pointer",
       role: textRole ?? outer.role,
-      term: outer.term || tag === "dt",
+      term: tag === "dt" || tag === "th" || (outer.term && tag !== "td"),
       dialog: outer.dialog || tag === "dialog" || declared === "dialog" || declared === "alertdialog",
     };
     const region = regionOf(element, declared);
@@ -180,7 +180,7 @@ function scan() {
     const rowKind = rowKindOf(element, declared, repeated && isBlock(element, style));
     // Blocks that repeat inside a row are its cells.
     if (rowKind === "list" || (rowKind && outer.rowKind !== "list" && (!outer.rowId || element.childElementCount > 1))) {
-      Object.assign(within, { rowId: referenceTo(element), rowKind });
+      Object.assign(within, { rowId: `${outer.rowId ? outer.rowId + "/" : ""}${referenceTo(element)}`, rowKind });
     }
     if (tag === "td" || tag === "th") within.column = within.rowId && columnOf(element, columns);
     if (element.ariaBusy === "true") found.waiting = true;
