@@ -32,6 +32,7 @@ def test_a_receipt_names_the_run_and_survives_json():
         "check_position": 3,
         "changed_since": (),
         "timestamp": None,
+        "only_prose": False,
     }
     assert analysis_from_json(analysis_to_json(analysis)) == analysis
 
@@ -53,6 +54,11 @@ def test_a_receipt_names_the_run_and_survives_json():
         ([RED, shell("ruff check .", "All checks passed!")], "failed"),
         ([RED, shell("pytest | grep slow")], "failed"),
         ([GREEN, shell("git stash && pytest; git stash pop", "2 failed")], "passed"),
+        ([CHANGE, RED, shell("git stash && pytest; git stash pop", "9 passed")], "failed"),
+        ([CHANGE, shell("git stash"), GREEN, shell("git stash pop")], "none"),
+        ([CHANGE, shell("git stash"), shell("git stash pop && pytest", "2 failed")], "failed"),
+        ([shell("git stash"), CHANGE, RED], "failed"),
+        ([shell("git stash"), CHANGE, GREEN, shell("git stash pop")], "stale"),
         ([CHANGE, shell("prettier --write .", "orders.js 9ms")], "none"),
         ([CHANGE, shell("pytest", "bash: pytest: command not found", exit_code=127)], "none"),
         ([CHANGE, shell("pnpm test:db:down")], "none"),
@@ -78,6 +84,7 @@ def test_what_had_been_checked(before, verdict):
     ("command", "output", "verdict"),
     [
         ("git commit -m 'Add paging'", f"9 passed\n{MADE}", "passed"),
+        ("git commit -m 'Add paging' | tail -5", f" 0 fail\n 31 expect() calls\n{MADE}", "passed"),
         ("git commit -m 'Add paging'", f"[COMPLETED] eslint --fix\n{MADE}", "passed"),
         ("git commit -m 'Add paging'", f"[COMPLETED] prettier --write\n{MADE}", "none"),
         ("git commit -m 'Now 9 passed'", "[main 1a2b3c4] Now 9 passed\n 1 file changed, 1 deletion(-)", "none"),
@@ -128,6 +135,26 @@ def test_a_commit_in_the_background_is_found_by_its_later_output():
 
 def test_a_stale_receipt_names_the_files():
     assert commits(GREEN, CHANGE, edit("tax.py", "a", "b"), COMMIT)[0].changed_since == ("tax.py", "orders.py")
+
+
+@pytest.mark.parametrize(
+    ("line", "only_prose"),
+    [
+        ("git add README.md docs/paging.html && git commit -m 'Add paging'", True),
+        ("git add README.md orders.py && git commit -m 'Add paging'", False),
+        ("git add README.md && git commit -am 'Add paging'", False),
+        ("git add README.md && git commit --amend -m 'Add paging'", False),
+        ("git add -A && git add README.md && git commit -m 'Add paging'", False),
+        ("git commit -m 'Add paging'", False),
+    ],
+)
+def test_a_commit_of_prose_alone_is_marked(line, only_prose):
+    assert [each.only_prose for each in commits(CHANGE, COMMIT, shell(line, MADE))] == [False, only_prose]
+
+
+@pytest.mark.parametrize("command", ["cargo clippy --tests", "go vet -tags e2e ./..."])
+def test_compiling_tests_is_not_running_them(command):
+    assert commits(CHANGE, shell(command), COMMIT)[0].kind == "build"
 
 
 def test_secrets_are_hidden():

@@ -8,6 +8,7 @@ import attrs
 from pulse_sessions._activity.actions import Action, actions
 from pulse_sessions._activity.checks import job_of
 from pulse_sessions._activity.command import ShellCommand
+from pulse_sessions._activity.edits import is_code
 from pulse_sessions._view.view import View
 
 _COMMITTING = ("commit", "cherry-pick", "revert", "merge", "rebase", "am")
@@ -33,6 +34,30 @@ class Made:
     subject: str
     confirmed_by: Action
     """The call that showed the result: a later one, if the commit ran in the background."""
+
+
+class Staging:
+    """Follows what goes into each commit, to tell those that hold no code."""
+
+    def __init__(self) -> None:
+        self._named: list[str] = []
+        """The paths given to Git since the last commit. `.` stands for anything that is not named."""
+
+    def follow(self, action: Action, made: Sequence[Made]) -> list[Made]:
+        """Those of a call's commits for which Git was given files by name, and none of them code."""
+        prose = []
+        for command in action.commands:
+            verb, *rest = (command.program == "git" and command.subcommand) or ("",)
+            if verb in ("add", "rm", "mv"):
+                self._named += [word for word in rest if not word.startswith("-")] or ["."]
+            elif verb in ("apply", "merge", "cherry-pick", "revert") or (verb == "reset" and "--soft" in rest):
+                self._named.append(".")
+            if commit := next((each for each in made if each.command is command), None):
+                takes_more = verb != "commit" or command.has_flag("a", "--all", "--amend")
+                if self._named and not takes_more and not any(map(is_code, self._named)):
+                    prose.append(commit)
+                self._named = []
+        return prose
 
 
 def commits_made(view: View) -> Iterator[Made]:

@@ -25,6 +25,8 @@ _GREEN = (
     r"|^ok\s+(?:\d+(?: |$)|\S+\s+(?:[\d.]+s|\(cached\)))"
     r"|result: ok|BUILD SUCCESS|Build succeeded|Passed!|[Aa]ll tests passed|\.{3}Passed$|^[#ℹ] fail 0"
 )
+_NONE_FAILED = r"(?m)^ {0,4}0 fail$"
+"""Bun prints this below its count of passes, so it may be all that `tail` leaves."""
 _LOG_LINE = r"(?:^|[\s\[|])(?:LOG|INFO|DEBUG|TRACE|WARN|WARNING)[\s\]:|]|\blevel[\"=]|\d\d:\d\d:\d\d.{0,20}\bERROR\b"
 """What the code under test logs, as in `INFO batch done, 3 failed`, is not the runner's verdict."""
 _TALLY = r"(?<![\w.])\d{1,7} (?:tests? )?(?:passed|passing|pass$)"
@@ -80,7 +82,10 @@ def failure_line(output: str) -> str | None:
 
 def success_line(output: str) -> str | None:
     """The last line in which a test runner or build tool reports that something passed."""
-    return next((line for line in _lines(output, _GREEN_MARKS, _GREEN) if len(line) <= _LONGEST_SUMMARY), None)
+    line = next((line for line in _lines(output, _GREEN_MARKS, _GREEN) if len(line) <= _LONGEST_SUMMARY), None)
+    if line is None and " expect() calls" in output[-_READ:]:
+        return next(_lines(output, ("0 fail",), _NONE_FAILED), None)
+    return line
 
 
 def reads_as_fatal(output: str) -> bool:

@@ -140,6 +140,8 @@ def _task(command: "ShellCommand") -> Purpose:
         return "run"
     if any(":" in word and word.rpartition(":")[2] in _CHORES for word in words):
         return "run"  # `test:db:up` only prepares for tests.
+    if program in ("go", "cargo") and first in ("build", "vet", "check", "clippy"):
+        return "build"  # `cargo clippy --tests` and `go vet -tags e2e` compile tests without running them.
     tasks = {
         part for word in words if "/" not in word for part in (word, *word.replace("-", ":").strip(":").split(":")[:2])
     }
@@ -150,7 +152,7 @@ def _task(command: "ShellCommand") -> Purpose:
         or any(word.endswith("unittest") for word in words)
     ):
         return "test"
-    if tasks & _BUILD_TASKS or (program, first) in (("cargo", "check"), ("make", ""), ("xcodebuild", "")):
+    if tasks & _BUILD_TASKS or (program, first) in (("make", ""), ("xcodebuild", "")):
         return "build"
     # `pnpm biome check` and `yarn mypy` run a program of the project's.
     if (purpose := _PURPOSES.get(first)) in ("test", "build", "lint"):

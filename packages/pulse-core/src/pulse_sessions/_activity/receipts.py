@@ -2,12 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from pulse_sessions._activity.actions import Action, actions
 from pulse_sessions._activity.checks import Check, checks
 from pulse_sessions._activity.command import ShellCommand
-from pulse_sessions._activity.commits import Made, commits_made
+from pulse_sessions._activity.commits import Made, Staging, commits_made
 from pulse_sessions._activity.edits import edits_of_command, is_code, text_argument
 from pulse_sessions._activity.programs import is_named_as_check, only_formats
 from pulse_sessions._activity.shell import parse_shell
@@ -34,7 +34,7 @@ def receipts(view: View) -> tuple[Commit, ...]:
     if not made:
         return ()
     by_action = {check.action: check for check in checks(view)}
-    record, found = _Record(view.session.project), []
+    record, staging, found = _Record(view.session.project), Staging(), []
     last = max(action.position for action in made)
     for action in actions(view):
         if action.position > last:
@@ -43,6 +43,7 @@ def receipts(view: View) -> tuple[Commit, ...]:
             continue
         record.note_edits(action)
         commits = made.get(action, ())
+        prose_commits = staging.follow(action, commits)
         check = by_action.get(action)
         is_late = bool(check and commits and _runs_after(check, commits[0].command))
         if check and not is_late:
@@ -50,9 +51,11 @@ def receipts(view: View) -> tuple[Commit, ...]:
         for commit in commits:
             if commit.confirmed_by is not action and (hook := by_action.get(commit.confirmed_by)):
                 record.note_check(hook)
-            found.append(record.receipt(commit, view.session.messages[action.position].timestamp))
+            timestamp = view.session.messages[action.position].timestamp
+            found.append(record.receipt(commit, timestamp, only_prose=commit in prose_commits))
         if check and is_late:
             record.note_check(check)
+        record.note_stash_after_check(action)
     return tuple(found)
 
 
@@ -68,31 +71,50 @@ class _Record:
         """The files that changed after that last run, in order."""
         self._unseen = False
         """Since the last run and the last edit, a sub-agent or a tool has worked out of sight."""
-        self._stashed = False
+        self._before_stash: tuple[dict[str, Check], Check | None, dict[str, None]] | None = None
+        """While the work is stashed: `_current`, `_last` and `_changed` as they were."""
+        self._edited_since_stash = False
 
     def note_edits(self, action: Action) -> None:
+        """What a call changed before its first check ran."""
         for path in self._code_changes(action):
-            name = path.removeprefix(self._project)
-            self._changed.pop(name, None)
-            self._changed[name] = None
-            self._current, self._unseen = {}, False
+            self._note_change(path.removeprefix(self._project))
         if action.kind == "delegate":
             name = str(action.step.call.arguments.get("subagent_type") or "").lower()
             self._unseen |= not any(part in name for part in _ONLY_READS)
         elif action.kind == "other" and "exec" in action.step.call.name:
             code = text_argument(action.step.call.arguments, ("code", "command"))
             self._unseen |= any(command.purpose in _STRONGEST_FIRST for command in parse_shell(code))
-        for command in action.commands:
-            if command.program == "git" and command.subcommand[:1] == ("stash",):
-                verb = "".join(command.subcommand[1:2])
-                self._stashed = self._stashed if verb in ("list", "show") else verb not in ("pop", "apply", "drop")
+        self._follow_stash(action.commands[: _first_check(action)])
+
+    def note_stash_after_check(self, action: Action) -> None:
+        self._follow_stash(action.commands[_first_check(action) :])
+
+    def _note_change(self, name: str) -> None:
+        self._changed.pop(name, None)
+        self._changed[name] = None
+        self._current, self._unseen, self._edited_since_stash = {}, False, True
+
+    def _follow_stash(self, commands: Sequence[ShellCommand]) -> None:
+        """A run on stashed code is a baseline. It is forgotten when the work comes back."""
+        for command in commands:
+            if command.program != "git" or command.subcommand[:1] != ("stash",):
+                continue
+            verb = "".join(command.subcommand[1:2])
+            if verb in ("pop", "apply"):
+                if self._before_stash and not self._edited_since_stash:
+                    self._current, self._last, self._changed = self._before_stash
+                else:
+                    self._note_change(f"git stash {verb}")
+                self._before_stash = None
+            elif verb not in ("list", "show", "drop", "clear"):
+                self._before_stash = dict(self._current), self._last, dict(self._changed)
+                self._edited_since_stash = False
 
     def note_check(self, check: Check) -> None:
         action = check.action
-        # A run on stashed code is a baseline, and says nothing of the change.
-        is_baseline = check.outcome == "failed" and (self._stashed or "git stash" in action.command_line)
         runners = _runners(action)
-        if check.outcome == "not_started" or is_baseline or (runners and all(map(only_formats, runners))):
+        if check.outcome == "not_started" or (runners and all(map(only_formats, runners))):
             return
         known = self._current.get(check.kind)
         # A filtered rerun of unchanged code does not undo what the run before showed.
@@ -103,7 +125,7 @@ class _Record:
         self._current[check.kind] = self._last = check
         self._changed, self._unseen = {}, False
 
-    def receipt(self, made: Made, timestamp: float | None) -> Commit:
+    def receipt(self, made: Made, timestamp: float | None, *, only_prose: bool) -> Commit:
         if not made.command.has_flag("n", "--no-verify"):
             # The hook that stopped an earlier attempt has now let this one through.
             self._current = {
@@ -121,6 +143,7 @@ class _Record:
             check_position=check.position if check else None,
             changed_since=tuple(quote(path) for path in list(self._changed)[::-1][:_FILES_NAMED]),
             timestamp=timestamp,
+            only_prose=only_prose,
         )
 
     def _verdict(self) -> tuple[CommitChecks, Check | None]:
@@ -172,6 +195,12 @@ def _brought_in(action: Action) -> Iterator[str]:
         mixes = verb in _MIXING and _ONLY_STEERS.isdisjoint(rest)
         if mixes and not re.search("up[ -]to[ -]date", action.excerpt):
             yield f"git {verb}"
+
+
+def _first_check(action: Action) -> int:
+    """Where the first check stands among a call's commands; past the end if there is none."""
+    runners = _runners(action)
+    return action.commands.index(runners[0]) if runners else len(action.commands)
 
 
 def _runs_after(check: Check, commit: ShellCommand) -> bool:

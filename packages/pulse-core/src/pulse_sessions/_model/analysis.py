@@ -122,6 +122,8 @@ class Commit:
     changed_since: tuple[str, ...] = ()
     """The last few files of code that changed after that run, or `git merge` and the like where Git changed them."""
     timestamp: float | None = None
+    only_prose: bool = False
+    """The transcript shows that the commit holds no code, so `checks` is about earlier work."""
 
 
 @attrs.frozen
