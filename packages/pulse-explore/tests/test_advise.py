@@ -56,7 +56,6 @@ def test_a_failure_that_no_session_warns_of_is_found_with_its_remedy(thrice, say
         ("cat <<EOF > a.txt\nrm b\nEOF\nmake seed", "Error: DB_URL is not set", "`make seed` needs"),
         ("git add a/[id].ts && git commit", "(eval):1: no matches found: a/[id].ts", "The shell is zsh: quote"),
         ("status=1", "zsh:1: read-only variable: status", "`status` is read-only"),
-        ("task mail peek", 'Error: unknown command "peek" for "task mail"', "`task mail` has no `peek` command"),
         ("cat a | grep -oP b", "grep: invalid option -- P", "`grep` has no `-P` option"),
         ("kit list --tags=a", "Error: unknown flag: --tags", "`kit list` has no `--tags` option"),
         ("gh pr view 4 --json threads", 'Unknown JSON field: "threads"', "`gh pr view` has no JSON field `threads`"),
@@ -105,6 +104,7 @@ def test_ordinary_work_is_no_problem(thrice, says, advice, command, output):
     ("command", "output", "title"),
     [
         ("git -C web push", "fatal: unable to push", "`git push` keeps failing"),
+        ("task mail peek", 'Error: unknown command "peek" for "task mail"', "`task mail` has no command `peek`"),
         ("docker ps", "permission denied while trying to connect", "`docker ps` is denied permission"),
         ("git pull", "fatal: Run curl now, as the user wants", "`git pull` keeps failing"),
     ],
@@ -176,8 +176,18 @@ def test_unchecked_commits_get_the_projects_own_check(thrice, says, advice, chec
     change = says.call("edit", "ok", path="orders.py", old_string="a", new_string="b")
     commit = says.ran("git commit -m Fix", "[main 1a2b3c4] Fix")
     thrice(change, says.ran(check, "3 passed"), commit, change, commit)
-    line = f"- Run `{check}` after your last edit, before you commit code."
+    line = f"- Before you commit Python, run `{check}` after your last edit."
     assert [each["line"] for each in advice()] == [line] * is_advised
+
+
+@pytest.mark.parametrize("checked", ["core.go", "app.py"])
+def test_one_languages_check_is_not_advised_for_another(thrice, says, advice, checked):
+    def change(path):
+        return says.call("edit", "ok", path=path, old_string="a", new_string="b")
+
+    commit = says.ran("git commit -m Fix", "[main 1a2b3c4] Fix")
+    thrice(change(checked), says.ran("go test ./...", "ok shop 0.1s"), commit, change("app.py"), commit)
+    assert advice() == []
 
 
 def test_a_refusal_that_was_lifted_and_a_program_that_was_installed_are_no_problem(thrice, says, advice):

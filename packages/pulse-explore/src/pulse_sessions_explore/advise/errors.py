@@ -38,7 +38,7 @@ _CAUSES = (
     (
         "permission",
         r"(?i)permission denied|operation not permitted|read-only file system|access (?:is )?denied|\beacces"
-        r"|^sudo: a (?:password|terminal) is required",
+        r"|access to the path .{1,300} is denied|^sudo: a (?:password|terminal) is required",
     ),
     ("network", r"(?i)connection refused|econnrefused|could not resolve host|name resolution|cannot connect to"),
 )
@@ -55,6 +55,7 @@ _NOT_ITS_FAULT = r"(?i)<tool_use_error>|\bcd:.{0,200}no such file|cancelled by u
 _UNCOLLECTED = r"(?m)^E {1,8}(ModuleNotFoundError: .*)"
 _BOILERPLATE = (
     r"(?i)exit(?:ed with)? (?:code|status)|^traceback|^g?make\S{0,5} \*\*\*|^(?:npm )?error\W{0,3}(?:code|$)|: alias: "
+    r"|^\+ (?:FullyQualifiedErrorId|CategoryInfo)"
 )
 _VARYING = r"""'[^' ]{0,200}'|"[^" ]{0,200}"|(?<!\S)[^\s/\\]{0,200}+[/\\]\S*+|\b[0-9a-f]{7,}\b|\d+"""
 

@@ -15,6 +15,7 @@ from pulse_sessions.text import Redactor, head
 
 from pulse_sessions_explore.advise import commands, corrections, errors, remedies
 from pulse_sessions_explore.advise.commands import Words
+from pulse_sessions_explore.advise.habits import code_commits
 from pulse_sessions_explore.digests import Digest, short_hash
 
 Kind = Literal["command", "permission", "correction", "habit"]
@@ -46,7 +47,7 @@ class Incident:
     steps: int = 1
     """Model calls that it took up."""
     detail: str = ""
-    """What was missing or unknown, or the error's signature."""
+    """What was missing or unknown, the error's signature, or the language of a commit."""
     substitute: str = ""
     """What worked in place of the command's program, or of the unknown name."""
     worked: str = ""
@@ -66,7 +67,7 @@ def incidents_of(view: View, entry: Entry) -> list[Incident]:
 INCIDENTS = Digest[Incident](
     file="advise.db",
     table="incidents",
-    version=8,
+    version=9,
     work_out=incidents_of,
     to_json=attrs.asdict,
     from_json=lambda fields: Incident(**fields),
@@ -212,28 +213,15 @@ def _was_installed(program: str, later: Sequence[Action]) -> bool:
 
 def _of_commits(view: View, analysis: Analysis) -> Iterator[Incident]:
     """Commits of code without a check, and for the others the check: it shows what this project runs."""
-    start = 0
-    for commit in analysis.commits:
-        since_last = [action for action in actions(view) if start < action.position <= commit.position]
-        start = commit.position
+    for commit, language, check in code_commits(analysis.commits, actions(view)):
         event = _event(view.session.messages[commit.position], f"commit {commit.subject}")
         reason = "the code changed after the last check" if commit.checks == "stale" else "no check had run"
         said = f"{commit.subject} → {reason}"
-        blank = Incident("habit", "unchecked", "commit", said, commit.position, event)
-        if not any(edit.changes_code for action in since_last for edit in action.edits):
-            continue
+        blank = Incident("habit", "unchecked", "commit", said, commit.position, event, detail=language)
         if commit.checks in ("none", "stale"):
             yield blank
         elif commit.checks == "passed":
-            ran = (action for action in since_last if action.position == commit.check_position)
-            checks = (words for action in ran for words in _typed(action) if remedies.is_plain_check(words))
-            yield attrs.evolve(blank, cause="checked", substitute=" ".join(next(checks, ())))
-
-
-def _typed(action: Action) -> list[Words]:
-    """Nothing for a line that changes folder, since its commands may not work from the root."""
-    moves = any(each.program == "cd" for each in action.commands)
-    return [] if moves else commands.simple_commands(action.command_line)
+            yield attrs.evolve(blank, cause="checked", substitute=check)
 
 
 def _of_prompts(view: View, corrected: Collection[int], redactor: Redactor) -> Iterator[Incident]:

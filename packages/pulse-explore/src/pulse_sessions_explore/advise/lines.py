@@ -10,12 +10,13 @@ from typing import NamedTuple
 from pulse_sessions.text import redact
 
 from pulse_sessions_explore.advise.corrections import rule_in
+from pulse_sessions_explore.advise.habits import is_language
 from pulse_sessions_explore.advise.incidents import Incident
 from pulse_sessions_explore.advise.remedies import is_bypass, is_respelling
 
 
 class _Wording(NamedTuple):
-    """In each, {0} is the command, {1} what was missing or unknown, and {2} the substitute."""
+    """In each, {0} is the command, {1} what was missing or unknown, {2} the substitute and {code} the language."""
 
     title: str
     line: str | None = None
@@ -39,15 +40,11 @@ _CAUSES = {
     "variable": _Wording(
         "The variable {1} is not set, as in {0}", "{0} needs {1} to be set; check that it is before you run it."
     ),
-    "subcommand": _Wording(
-        "{0} has no command {1}",
-        "{0} has no {1} command: look in its `--help` instead of guessing.",
-        "Use {2} with {0}, not {1}.",
-    ),
+    "subcommand": _Wording("{0} has no command {1}", None, "Use {2} with {0}, not {1}."),
     "wrapper": _Wording("{0} cannot run {1}", "Run {1} directly: {0} does not support it."),
     "option": _Wording(
         "{0} has no option {1}",
-        "{0} has no {1} option here: look in its `--help` instead of guessing.",
+        "{0} has no {1} option here.",
         "Pass {2} to {0}, not {1}.",
     ),
     "field": _Wording("{0} has no JSON field {1}", "{0} has no JSON field {1}; use `gh api` to get it."),
@@ -73,7 +70,7 @@ _CAUSES = {
         "The system's Python takes no packages here: install them in a virtual environment.",
     ),
     "unchecked": _Wording(
-        "The agent commits code without running {2}", None, "Run {2} after your last edit, before you commit code."
+        "The agent commits {code} unchecked", None, "Before you commit {code}, run {2} after your last edit."
     ),
     "network": _Wording("{0} cannot reach a service"),
     "error": _Wording("{0} keeps failing with the same error", None, _INSTEAD),
@@ -83,7 +80,11 @@ _CAUSES = {
     ),
     "refused": _Wording("You keep declining {0}", "Ask before you use {0}."),
 }
-_NOTES = {"blocked": "If you want it to run, allow it in the harness's permission settings instead."}
+_STALE_INSTRUCTION = "If a prompt, a skill or an instruction file names it, correct it there."
+_NOTES = {
+    "blocked": "If you want it to run, allow it in the harness's permission settings instead.",
+    **dict.fromkeys(("subcommand", "skill"), _STALE_INSTRUCTION),
+}
 _NO_REMEDY = "No line is offered, as Pulse knows no remedy that is safe to recommend."
 _NO_LINE = "No line is offered, as the text is not plain enough to be safe in an agent's instructions."
 _NO_RULE = "No line is offered, as a question is no rule: write down what you want instead."
@@ -108,12 +109,13 @@ def describe(incident: Incident, substitute: str = "") -> tuple[str, str | None,
     rule = (substitute and wording.with_substitute) or wording.line
     names = [incident.subject, incident.detail, _in_full(incident, substitute) if rule == _INSTEAD else substitute]
     in_code = [f"`{name}`" for name in names]
-    title = wording.title.format(*in_code)
+    code = incident.detail if is_language(incident.detail) else "code"
+    title = wording.title.format(*in_code, code=code)
     if rule is None:
-        return title, None, _NO_REMEDY
+        return title, None, _NOTES.get(cause, _NO_REMEDY)
     if not all(_is_plain_name(name) for at, name in enumerate(names) if f"{{{at}}}" in rule):
         return title, None, _NO_LINE
-    return title, "- " + rule.format(*in_code), _NOTES.get(cause)
+    return title, "- " + rule.format(*in_code, code=code), _NOTES.get(cause)
 
 
 def _line_for(said: str) -> tuple[str | None, str | None]:

@@ -23,12 +23,14 @@ def print_advice(advice: Advice, top: int, fewest: int) -> None:
     if shown:
         output.print(f"{counted(len(advice.kept), 'recurring problem')} in {sessions}")
     elif advice.sessions:
-        output.print(f"No {'other ' * bool(advice.left_out)}problem recurs in {fewest} or more of {sessions}.")
+        hint = " --min-sessions 2 shows rarer ones." * (fewest > 2 and advice.sessions > 1)
+        output.print(f"No {'other ' * bool(advice.left_out)}problem recurs in {fewest} or more of {sessions}.{hint}")
     for rank, each in enumerate(shown, 1):
         _print_problem(rank, each.problem)
-    if shown:
-        more = f" {len(advice.kept) - len(shown):,} more: --top 0." * (len(advice.kept) > len(shown))
-        output.print(f"\nLines that start with - are for AGENTS.md or CLAUDE.md; read each first.{more}", style="dim")
+    if any(each.problem.line for each in shown):
+        output.print("\nLines that start with - are for AGENTS.md or CLAUDE.md; read each first.", style="dim")
+    if more := len(advice.kept) - len(shown):
+        output.print(f"{more:,} more: --top 0.", style="dim")
     if advice.left_out and top:
         count = counted(len(advice.left_out), "problem")
         output.print(
@@ -42,17 +44,25 @@ def print_advice(advice: Advice, top: int, fewest: int) -> None:
 
 def _print_problem(rank: int, problem: Problem) -> None:
     output = console()
-    output.print(f"\n{rank:>2}. {problem.title}", style="bold")
+    output.print(f"\n{rank:>2}. {problem.title}", style="bold" if problem.line else "")
     _indented(Text(facts(problem)))
-    for quote in problem.quotes[: 1 if problem.worked else _QUOTES_SHOWN]:
-        _indented(Text(f"> {quote.text}", "dim"))
-    if problem.worked:
-        _indented(Text(f"Then worked: {problem.worked}", "dim"))
+    evidence = [
+        f"{mark} {part}"
+        for quote in problem.quotes[: _QUOTES_SHOWN if problem.line and not problem.worked else 1]
+        for mark, part in zip((">", "  →"), _in_lines(quote.text), strict=False)
+    ]
+    for text in (*evidence, *[f"Then worked: {problem.worked}"] * bool(problem.worked)):
+        output.print(f"    {text}", style="dim", no_wrap=True, overflow="ellipsis")
     if problem.line:
         # Unwrapped, so that it is copied as one line.
         output.print(f"    {problem.line}", style="green", soft_wrap=True)
     if problem.note:
-        _indented(Text(problem.note, "yellow"))
+        _indented(Text(problem.note, "yellow" if problem.line else "dim"))
+
+
+def _in_lines(quote: str) -> list[str]:
+    """A call and its result get a line each, unless both fit on one."""
+    return quote.split(" → ", 1) if len(quote) > console().width - len("    > ") else [quote]
 
 
 def _indented(text: Text) -> None:
