@@ -38,6 +38,12 @@ def test_a_value_recognised_once_is_hidden_everywhere(use):
     assert Redactor(session).quote(f"so {MADE_UP} it is").startswith("so [REDACTED:")
 
 
+@pytest.mark.parametrize("password", ["m4#Rt!y8", "!a1$b2%C3", "Zx&&9q^w"])
+def test_a_password_of_short_parts_is_hidden_in_an_excerpt(password):
+    session = chat(user("Log in"), shell(f"sshpass -p '{password}' ssh web1"))
+    assert Redactor(session).quote(f"so {password} it is") == "so [REDACTED:password] it is"
+
+
 def test_an_ordinary_word_is_hidden_only_where_it_is_a_password():
     session = redact_session(chat(user("Start postgres"), shell("PGPASSWORD=postgres psql")))
     assert session.messages[0].text == "Start postgres"

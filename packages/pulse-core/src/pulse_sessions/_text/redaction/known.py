@@ -18,6 +18,8 @@ _TELLING = (
     r"|(?<![/.-])[a-z]{3,}+(?:-[a-z]{3,}+){2,}+(?![/.]\w)"
     r"|[A-Za-z]{3,}+[_-]\d{2,}+|[a-z]{10,}+)"
 )
+# A generated password may have so many symbols that none of its parts is a word by that rule.
+_SYMBOL_RICH = r"(?<![A-Za-z0-9!@#$%^&*])[!@#$%^&*]{0,3}+[A-Za-z0-9]{1,5}+[!@#$%^&*][A-Za-z0-9!@#$%^&*]{3,40}+"
 _MOST_SEARCHES = 50
 _PERSONAL_KINDS = ("email", "hex_secret")
 # Keeps time linear even when many values share their longest word.
@@ -28,7 +30,8 @@ def telling_words(text: str) -> list[str]:
     """The words of a text that could be part of a credential. Ordinary words and identifiers are not among them."""
     if MARK_OPENING in text:
         text = re.sub(r"\[REDACTED:[\w#]{1,50}\]", " ", text)
-    return [word[0] for word in re.finditer(_TELLING, text) if word["marked"] or _is_telling(word[0])]
+    words = [word[0] for word in re.finditer(_TELLING, text) if word["marked"] or _is_telling(word[0])]
+    return words + re.findall(_SYMBOL_RICH, text)
 
 
 @functools.lru_cache(maxsize=4096)
