@@ -4,12 +4,13 @@ import json
 import os
 import sqlite3
 import sys
+from importlib.util import find_spec
 
 import attrs
 import pytest
 from pulse_sessions import Engine, analysis_to_json
-from pulse_sessions._plugins.extras import install_hint
 from pulse_sessions._sinks import write_sidecars
+from pulse_sessions.cli import install_hint
 from pulse_sessions.storage import data_folder
 from pulse_sessions.testing import agent, chat, shell, tool, user
 from pulse_sessions.text import Redactor, redact_session
@@ -117,4 +118,6 @@ def test_the_latest_session_is_found_behind_a_screenshot_in_a_copied_history(hom
 def test_the_install_hint_fits_the_installer(home, monkeypatch, mark, tool_name):
     (home / mark).touch()
     monkeypatch.setattr(sys, "prefix", str(home))
-    assert f'run: {tool_name} install --force ".[' in install_hint("--deep", "judge")
+    hint = install_hint("--deep", "judge")
+    assert f'run: {tool_name} install --force ".[' in hint
+    assert ("recall" in hint) == bool(find_spec("mcp"))  # These tools drop an extra that is not named again.

@@ -9,6 +9,7 @@ from pulse_sessions._cli.options import json_option, session_options, task_type_
 from pulse_sessions._cli.output import console, print_json, print_prompt
 from pulse_sessions._model.session import Session
 from pulse_sessions._notice import notice
+from pulse_sessions._plugins.extras import install_hint
 
 __all__ = [
     "App",
@@ -16,6 +17,7 @@ __all__ = [
     "card_text",
     "console",
     "filter_options",
+    "install_hint",
     "json_option",
     "notice",
     "pick_session",

@@ -20,6 +20,8 @@ COMMANDS = {
     }.items()
     for command in commands.split()
 }
+# Extras that add a library and no package of ours, and the module that shows that each is installed.
+_LIBRARY_EXTRAS = {"recall": "mcp", "dask": "distributed"}
 SINKS = {"parquet": "lab", "hermes": "hermes"}
 
 # Format, extra, and a mark that is enough to tell the format from plain chat.
@@ -40,10 +42,12 @@ FORMATS = {name: extra for name, extra, _ in _FORMATS}
 
 
 def known_format(head: bytes) -> str | None:
+    """The format of a file that opens with these bytes, even if its package is not installed."""
     return next((name for name, _, mark in _FORMATS if re.search(mark, head)), None)
 
 
 def install_hint(what: str, extra: str) -> str:
+    """A sentence that says that `what` needs one of Pulse's extras, with the command for pip, pipx or `uv tool`."""
     # Never a bare name: our distributions are on no index, where that name may be a stranger's.
     target = "." if extra in ("transcripts", "explore") else f".[{extra}]"
     return f"{what} needs Pulse's '{extra}' package. In a clone of Pulse, run: {_install_command(extra, target)}"
@@ -61,6 +65,7 @@ def _install_command(extra: str, target: str) -> str:
     # These tools build the environment anew, so the extras that it has must be named again.
     from importlib.util import find_spec
 
-    optional = {*COMMANDS.values(), extra} - {"transcripts", "explore"}
-    wanted = ",".join(sorted(name for name in optional if name == extra or find_spec(f"pulse_sessions_{name}")))
+    modules = {name: f"pulse_sessions_{name}" for name in COMMANDS.values()} | _LIBRARY_EXTRAS
+    installed = {name for name, module in modules.items() if find_spec(module)}
+    wanted = ",".join(sorted({*installed, extra} - {"transcripts", "explore"}))
     return f'{tool} ".[{wanted}]"' if wanted else f'{tool} "."'

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 from pulse_sessions import PulseError
-from pulse_sessions.cli import app
+from pulse_sessions.cli import app, install_hint
 
 from pulse_sessions_explore.options import PATH
 from pulse_sessions_explore.recall.tools import Recall
@@ -24,7 +24,7 @@ def recall(paths: tuple[Path, ...], projects: tuple[str, ...], all_projects: boo
     if projects and all_projects:
         raise click.UsageError("Give --project or --all-projects, not both.")
     if not importlib.util.find_spec("mcp"):
-        raise PulseError("`pulse recall` needs the 'recall' extra. In a clone of Pulse, run: pip install \".[recall]\"")
+        raise PulseError(install_hint("`pulse recall`", "recall"))
     if missing := next((path for path in paths if not path.exists()), None):
         raise PulseError(f"{missing}: No such file or directory")
     from pulse_sessions_explore.recall.server import serve
