@@ -15,6 +15,7 @@ SIZE = 500_000
 REPEATED = (
     *("a1", "password=", "token: ", 'key="', "://a:", "a:b@", "mysql -p", 'curl "curl ', "echo a|", "<<< a "),
     *("\\", "\\n", "\x1b[0m", "--", "sk-", "eyJ", "a.", "a/", "cookie: a=", "password,a\n", "-----BEGIN "),
+    *("insert into a (token) values (", "tokens=[", "tokens:\n- a", "echo a>", "passwd <<a\n", "jwt.sign("),
     *("machine a ", "temporary password ", "[REDACTED:token] pwd=a1b2c3d4 "),
 )
 TEXTS: dict[str, Callable[[int], str]] = {

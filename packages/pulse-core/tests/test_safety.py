@@ -12,7 +12,7 @@ from pulse_sessions import Engine, analysis_to_json
 from pulse_sessions._sinks import write_sidecars
 from pulse_sessions.cli import install_hint
 from pulse_sessions.storage import data_folder
-from pulse_sessions.testing import agent, chat, shell, tool, user
+from pulse_sessions.testing import agent, chat, read, shell, tool, user
 from pulse_sessions.text import Redactor, redact_session
 
 MADE_UP = "madeUp7Qz4Xk"
@@ -30,6 +30,11 @@ def write_chat(write_lines, conversation):
         tool("connect", host="db", password=MADE_UP),
         tool("run", args=["redis-cli", "-a", MADE_UP]),
         tool("type", element="Password field", text=MADE_UP),
+        shell("cd app && cat ~/.vault-token", f"{MADE_UP}\n"),
+        shell("kubectl get secret db -o jsonpath='{.data.password}' | base64 -d", MADE_UP),
+        tool("exec_command", f"Process exited with code 0\nOutput:\n{MADE_UP}\n", cmd="echo $API_KEY"),
+        read("/run/secrets/db", f"     1\t{MADE_UP}"),
+        tool("write", path="db_password.txt", content=f"{MADE_UP}\n"),
     ],
 )
 def test_a_value_recognised_once_is_hidden_everywhere(use):
@@ -43,6 +48,19 @@ def test_a_value_recognised_once_is_hidden_everywhere(use):
 def test_a_password_of_short_parts_is_hidden_in_an_excerpt(password):
     session = chat(user("Log in"), shell(f"sshpass -p '{password}' ssh web1"))
     assert Redactor(session).quote(f"so {password} it is") == "so [REDACTED:password] it is"
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        shell("echo $TOKEN | gh auth login --with-token && git rev-parse --short HEAD", "9c1f4e7"),
+        shell("kubectl get secret -o name", "secret/db-creds-v2"),
+        shell("cat VERSION", "2.4.0-beta1"),
+        read("src/token.py", "VERSION=2"),
+    ],
+)
+def test_other_output_of_one_word_stays(use):
+    assert redact_session(session := chat(use)) == session
 
 
 def test_an_ordinary_word_is_hidden_only_where_it_is_a_password():

@@ -20,8 +20,8 @@ from pulse_sessions._text.redaction.values import (
 _LINK = r"""(?x)
     (?P<paired>(?:["']?[,\s]{1,40}(?:-\ )?["']?(?:[Vv]alue|default|ParameterValue)["']?\ ?[=:]\ {0,9})
         | ["']?\ ?>(?=[^\s<])(?=[^<\n]{1,500}+</) | >\s{0,40}<!\[CDATA\[ | </key>\s{0,40}<string>
-        | </name>\s{0,40}<value> | ["']\ \{[^{}]{0,200}?default\ {1,20}=\ )
-  | (?P<typed>(?::\ ?|\ )&?(?:str|[Ss]tring|bytes|SecretStr|Optional\[str\])\ =\ )
+        | </name>\s{0,40}<value> | ["']\ \{[^{}]{0,200}?default\ {1,20}=\ | ":\ ?\{[^{}]{0,200}?"value":\ ?)
+  | (?P<typed>(?::\ ?|\ )&?(?:str|[Ss]tring|bytes|SecretStr|Optional\[str\])\ =\ |:\ [A-Z]\w{1,40}+\ =\ )
   | (?P<block>:\ [|>][-+]?[ \t]*+\r?\n[ \t]{1,40})
   | (?P<below>["']?:[ \t]{0,9}+\r?\n\s{0,40}+(?=\S{6,200}+[ \r]*+(?:\n|$)(?<!:)(?<!:\n)))
   | (?P<fallback>["']?[\])]?\ (?:\|\||\?\?|or)\ (?=["']))
@@ -31,7 +31,7 @@ _LINK = r"""(?x)
   | (?P<cell>[`*]{0,2}\ {0,40}\|\ {1,40})
   | (?P<told>[`*"']{0,2}(?:\ (?:for|of|on|to|in)(?:\ [^\s.,]\S{0,40}){1,4}?)?
         (?:\ (?:is|was|are|to|as|be|ist|lautet|est|es|é)(?:\ (?:now|still|just|set\ to|changed\ to))?:?
-        |:|'s|\ [-\u2013\u2014])\ | \ ?[是为は]\ ?)
+        |:|'s|\ [-\u2013\u2014\u2192]|\ ->)\ | \ ?[是为は]\ ?)
   | (?P<spaced>["']?[ \t]{1,40}+)
 """
 # A quote that a letter or digit follows is part of the value.
@@ -45,6 +45,8 @@ _BEFORE_SECRET_KEY = (
     *("tion ", "ing "),  # "encryption key", "signing key"
 )
 _BEFORE_HARMLESS_KEY = ("public ", "cache ", "primary ", "foreign ", "idempotency ", "host ", "unexpected ")
+# After these verbs, "token to X" says where it goes, and not what it is.
+_MOVING = r"\b(?:renam|mov|migrat|convert|add|cop[yi]|send|sent|sav|writ)\w* (?:\w+ )?[`'\"]?$"
 
 
 def named_values(clues: Clues) -> Iterator[Span]:
@@ -170,6 +172,10 @@ def _is_help(value: str) -> bool:
 def _is_everyday_use(name: str, link: str, value: str, before: str) -> bool:
     """Whether a name with several meanings has a harmless one here."""
     lowered = name.lower()
+    if before.endswith("$") and link.lstrip("\"'").isspace():  # A variable in a command, and the next argument.
+        return True
+    if link.endswith(" to ") and compiled(_MOVING).search(before):
+        return True
     if lowered in ("key", "session", "code", "sid", "seed") and re.fullmatch(UUID, value):
         return True
     if lowered.endswith(("session", "sid")) and not name.startswith(

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from pulse_sessions._text.redaction.clues import Clues, Span, compiled
-from pulse_sessions._text.redaction.names import name_kind
+from pulse_sessions._text.redaction.names import is_credential_file, name_kind
 from pulse_sessions._text.redaction.values import is_distinctive, is_ordinary, is_stand_in
 
 # Programs, a word that the command must also have (if any), and the flags that take a password. A flag that ends in
@@ -60,9 +60,13 @@ _OPERANDS = (
     ("mysqladmin", "password", 0),
     ("openssl", "passwd", -1),
     ("x11vnc", "-storepasswd", 0),
+    ("pulumi", "--secret", -1),
+    ("qpdf", "--encrypt", 0),
+    ("qpdf", "--encrypt", 1),
+    ("networksetup", "-setairportnetwork", 2),
 )
 PROGRAMS = frozenset(program for row in (*_FLAGS, *_OPERANDS) for program in row[0].split())
-OPENINGS = ("echo", "printf", "<<<")
+OPENINGS = ("echo", "printf", "<<")
 _WORD_CHARACTERS = bytes(code if chr(code).isalnum() or chr(code) in "_-" else 32 for code in range(128)).ljust(256)
 
 _LONGEST_COMMAND = 1500
@@ -75,6 +79,8 @@ _READS_PASSWORD = (
 )
 _FED_TEXT = r"""(?P<word>"[^"\n]{1,500}+"|'[^'\n]{1,500}+'|[^\s|"']{1,500}+)"""
 _PIPED = rf"(?:echo|printf)(?: -[neE]+| ['\"]?%s\s?['\"]?)? {_FED_TEXT} ?\| ?(?:sudo )?{_READS_PASSWORD}"
+_SAVED = rf"(?:echo|printf)(?: -[neE]+| ['\"]?%s\s?['\"]?)? {_FED_TEXT} ?> ?[\"']?(?P<file>[^\s;&|\"']{{1,200}}+)"
+_HERE_DOCUMENT = r"(?:passwd|kinit)\b[^\n<]{0,80}+<<-? ?['\"]?\w{1,20}+['\"]?\n(?P<word>\S{1,200}+)(?:\n(?P=word))?"
 
 
 class _Word(NamedTuple):
@@ -136,6 +142,9 @@ def _passwords(program: str, words: list[_Word]) -> Iterator[_Word]:
             operands = [word for word in rest if not word.text.startswith(("-", "/", ">", "2>", "\\"))]
             chosen = operands[place : place + 1 or None]
             yield from (word for word in chosen if is_distinctive(word.text) or required in ("-b", "add_user"))
+    if program == "vault" and not {"put", "patch"}.isdisjoint(texts):
+        values = (word.after(word.text.find("=") + 1) for word in words if "=" in word.text and word.text[0] != "-")
+        yield from (value for value in values if is_distinctive(value.text))
     if program == "openssl":
         yield from (word.after(5) for word in words if word.text.startswith("pass:"))
 
@@ -178,8 +187,13 @@ def _flag_values(entry: str, words: list[_Word]) -> Iterator[_Word]:
 
 
 def _fed_passwords(text: str) -> Iterator[_Word]:
-    """Text that is piped, or given as a here-string, to a program that reads a password."""
-    matches = list(re.finditer(_PIPED, text)) if "|" in text and ("echo" in text or "printf" in text) else []
+    """Text that is fed to a program that reads a password, or saved in a file that is named for one."""
+    prints = "echo" in text or "printf" in text
+    matches = list(re.finditer(_PIPED, text)) if prints and "|" in text else []
+    if prints and ">" in text:
+        matches += [match for match in re.finditer(_SAVED, text) if is_credential_file(match["file"])]
+    for match in re.finditer(_HERE_DOCUMENT, text) if "passwd" in text or "kinit" in text else ():
+        yield _Word(text[match.start("word") : match.end()], match.start("word"))
     for match in re.finditer(f"<<< ?{_FED_TEXT}", text) if "<<<" in text else ():
         if re.search(
             r"sudo .*-\w*S|passw|passphrase|token|login|kinit", text[max(0, match.start() - 200) : match.start()]

@@ -14,7 +14,7 @@ from pulse_sessions._text.redaction.tokens import random_tokens
 from pulse_sessions._text.redaction.values import MARK_OPENING, is_credential, is_stand_in
 from pulse_sessions._text.secrets import OPENINGS, Secret, secrets_at, without_overlaps
 
-REDACTION_VERSION = 3
+REDACTION_VERSION = 4
 """Rises when the rules hide more. Text that was stored under a lower number must be redacted again."""
 
 _MARK = r"\[REDACTED:[a-z_]{1,40}(?:#\d{1,9})?\]"

@@ -59,6 +59,15 @@ _FORMATS = (
     ),
     _Format(("connect",), rf"connect(?:ion)?\((?:[\"'][^\"'\n]{{0,200}}+[\"'], ?){{2}}{_STRING}", is_distinctive),
     _Format(("getconnection",), rf"getConnection\([^,\n]{{1,200}}+,[^,\n]{{1,60}}+, ?{_STRING}"),
+    _Format(  # The password follows a host or an address, and a user.
+        ("pdo(", "mysqli(", "create_user(", "create_superuser("),
+        rf"(?:PDO|mysqli|create_(?:super)?user)\((?:(?:[\"'][^\"'\n]{{0,200}}+[\"']|\$?\w{{1,40}}+), ?){{2}}{_STRING}",
+        is_distinctive,
+    ),
+    _Format(("crypt.",), rf"crypt\.(?:hash|compare|checkpw)\w{{0,4}}\(b?{_STRING}"),
+    _Format(
+        ("jwt.",), rf"jwt\.(?:sign|verify|encode|decode)\((?:\{{[^{{}}\n]{{0,200}}+\}}|[\w.]{{1,60}}+), ?{_STRING}"
+    ),
     _Format(("auth ",), r"\bAUTH (?:[a-z]{1,40} |PLAIN )?(?P<secret>[^\s\"']{6,200}+)", is_distinctive),
     _Format(("acl setuser",), r"(?i)acl setuser [^\n>]{1,100}+>(?P<secret>[^\s\"']{3,200}+)"),
     _Format(
@@ -71,7 +80,7 @@ _FORMATS = (
     _Format(
         ("login", "log in", "sign in", "cred", "account", "/pass"),
         r"(?i)\b(?:log ?in|sign in|creds|credentials?|account|user(?:name)?/pass(?:word)?)(?: [a-z]{1,12}){0,4}:? "
-        r"`?[\w.@+-]{2,60}+`?(?: / |:|/(?![a-z]{1,20}+-[a-z]))`?(?P<secret>[^\s/`\"',]{6,100}+)(?!/)",
+        r"`?[\w.@+-]{2,60}+`?(?: / |:|(?<=`) and (?=`)|/(?![a-z]{1,20}+-[a-z]))`?(?P<secret>[^\s/`\"',]{6,100}+)(?!/)",
         is_distinctive,
     ),
     _Format(
@@ -94,6 +103,7 @@ _FORMATS = (
         (":543", ":643", ":*:"),  # .pgpass
         r"(?<![\w.*-])[\w.*-]{1,200}+:(?:\d{4,5}|\*):[\w*-]{1,63}+:[\w.*-]{1,63}+:(?P<secret>[^\s\"']{3,200}+)",
     ),
+    _Format(("]:587", "]:465"), r"\]:\d{3}\s{1,20}[^\s:]{1,100}+:(?P<secret>[^\s\"']{3,200}+)"),  # Postfix
     _Format(  # A password hash, from which a weak password can be recovered.
         ("$1$", "$2a$", "$2b$", "$2y$", "$5$", "$6$", "$y$", "$apr1$", "$argon2"),
         r"\$(?:[156y]|2[aby]|apr1|argon2\w{1,2})\$(?P<secret>[\w./$=,+]{20,}+)",
@@ -108,13 +118,18 @@ _FORMATS = (
     _Format(("ls0tls1crudjti",), r"(?P<secret>LS0tLS1CRUdJTi[A-Za-z0-9+/=]{40,}+)"),  # PEM, encoded once more.
 )
 _COLUMN_NAMES = ("password", "secret", "token")
+_LIST_NAMES = ("passwords", "secrets", "tokens", "api_keys", "apikeys")
+_LIST = rf"""(?:{"|".join(_LIST_NAMES)})["']? ?[=:] ?(\[[^\[\]{{}}]{{1,2000}}+\]|(?:\r?\n *+- \S++(?![^\r\n]))++)"""
+_SQL_VALUE = r"""'(?:[^']|''){0,2000}+'|[^,()']{1,200}+(?:\([^()]{0,200}+\))?"""
 _BEFORE_OPENING, _AFTER_OPENING = 260, 300
 OPENINGS = (
     *(each for format in _FORMATS for each in format.openings),
     "cookie",
     " -b ",
     "kind: secret",
+    "insert into",
     *_COLUMN_NAMES,
+    *_LIST_NAMES,
 )
 
 
@@ -128,7 +143,11 @@ def placed_values(clues: Clues) -> Iterator[Span]:
         yield from _cookies(text, lowered)
     if "kind: secret" in openings:
         yield from _kubernetes_secrets(text)
+    if not openings.isdisjoint(_LIST_NAMES):
+        yield from _list_items(text, lowered)
     columns = openings.intersection(_COLUMN_NAMES)
+    if columns and "insert into" in openings:
+        yield from _inserted_values(text, lowered)
     if columns and "\n" in text and any(compiled(word + r'"? *[,|\r\n]').search(lowered) for word in columns):
         yield from _table_columns(text)
 
@@ -168,6 +187,28 @@ def _kubernetes_secrets(text: str) -> Iterator[Span]:
         for entry in re.finditer(r"(?m)^ ++[\w.-]++: [\"']?([^\s\"']{4,}+)", block[1]):
             if _is_literal(entry[1]):
                 yield block.start(1) + entry.start(1), block.start(1) + entry.end(1)
+
+
+def _list_items(text: str, lowered: str) -> Iterator[Span]:
+    """The items of a list with a name such as `api_keys`. Those of one case are usually names, and stay."""
+    for found in compiled(_LIST).finditer(lowered):
+        for item in compiled(r"""(?:["']|- )([^\s"',]{8,}+)""").finditer(text, *found.span(1)):
+            if (is_distinctive(item[1]) and not item[1].islower() and not item[1].isupper()) or is_generated(item[1]):
+                yield item.span(1)
+
+
+def _inserted_values(text: str, lowered: str) -> Iterator[Span]:
+    """The strings that an SQL `INSERT` puts in a column such as `password`."""
+    for insert in compiled(r"insert into [^\s(]{1,100}+ ?\(([^()]{1,1000}+)\)\s{0,40}values").finditer(lowered):
+        kinds, position = [name_kind(name.strip()[-80:]) for name in insert[1].split(",")], insert.end()
+        while row := compiled(r"\)?[\s,]{0,40}+\(").match(text, position):
+            position = row.end()
+            for kind in kinds:
+                if not (cell := compiled(rf",?\s{{0,40}}+({_SQL_VALUE})").match(text, position)):
+                    break
+                position = cell.end()
+                if kind in ("password", "token") and cell[1].startswith("'") and is_distinctive(cell[1][1:-1]):
+                    yield cell.start(1) + 1, position - 1
 
 
 def _table_columns(text: str) -> Iterator[Span]:

@@ -27,6 +27,7 @@ FOREIGN_PASSWORDS = (
 NAME_PARTS = frozenset({
     *("pass", "pw", "psk", "secret", "token", "key", "cred", "auth", "sig", "sess", "sid", "pin", "pat", "otp", "jwt"),
     *("bearer", "hmac", "salt", "pepper", "seed", "mnemonic", "phrase", "code", "community", "cookie", "login"),
+    "appid",
     *FOREIGN_PASSWORDS,
 })  # fmt: skip
 """Every name that `name_kind` accepts contains one of these."""
@@ -44,7 +45,7 @@ _SECRET_KEY_OWNERS = (
     *("licence", "client", "app", "application", "shared", "subscription", "admin", "session", "service", "deploy"),
     *("crypt", "aes", "hmac", "jwt", "unseal", "recovery", "product", "consumer", "write", "functions", "pass"),
 )
-_MAYBES = word_set("sig signature salt seed session sid code cookie login secrets tokens passwords keys")
+_MAYBES = word_set("sig signature salt seed session sid code cookie login appid secrets tokens passwords keys")
 # The word before `key`, `token` or `pass` that makes it an ordinary term.
 _HARMLESS_OWNERS = word_set(
     "public pub publishable cache primary foreign sort partition idempotency object s3 row hash group routing dedup "
@@ -78,6 +79,12 @@ def name_kind(name: str) -> NameKind | None:
     # `API_KEY_STAGING` and `password_for_db` name the credential first.
     starts = (_kind_of_ending(words[:end]) for end in range(1, len(words)))
     return kind or ("maybe" if "key" in words[1:] or not {"password", "token"}.isdisjoint(starts) else None)
+
+
+def is_credential_file(path: str) -> bool:
+    """Whether a file's name or folder says that it holds one credential, as `.vault-token` and `secrets/db` do."""
+    *folders, name = path[-200:].replace("\\", "/").split("/")
+    return folders[-1:] == ["secrets"] or name_kind(name.removesuffix(".txt")) in ("password", "token")
 
 
 def _kind_of_ending(words: list[str]) -> NameKind | None:

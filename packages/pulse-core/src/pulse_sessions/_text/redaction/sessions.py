@@ -12,6 +12,7 @@ import attrs
 
 from pulse_sessions._model.session import Session
 from pulse_sessions._text.quoting import one_line
+from pulse_sessions._text.redaction.calls import lone_credentials
 from pulse_sessions._text.redaction.finder import find_hidden, replaced
 from pulse_sessions._text.redaction.known import KnownValues, telling_words
 from pulse_sessions._text.redaction.names import name_kind
@@ -188,6 +189,7 @@ def _strictly_found(name: str) -> list[Secret]:
 
 def _texts(session: Session) -> Iterator[str]:
     """Everything that was said or passed to a tool, with arguments written so that the rules see their names."""
+    yield from (f"password={shlex.quote(value)}" for value in lone_credentials(session))
     for message in session.messages:
         for each in (message, *message.results):
             yield from filter(None, (each.text, each.user_words, each.agreed_to))
