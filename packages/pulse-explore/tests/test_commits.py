@@ -76,6 +76,13 @@ def test_a_commit_is_followed_through_an_amend_and_a_rebase(save, says, git, com
     assert "amended or rebased since" in listed("--markdown").out
 
 
+def test_a_password_in_a_subject_is_hidden_also_after_a_rebase(save, says, git, commit, listed):
+    save("a", says.ran("redis-cli -a madeUp7Qz4Xk ping"), commit("Use [x] madeUp7Qz4Xk"))
+    assert verdicts(listed) == [("Use [x] [REDACTED:password]", "none", "hash")]
+    git("rebase", "--force-rebase", "main", at=90_000)
+    assert verdicts(listed) == [("Use [x] [REDACTED:password]", "none", "subject")]
+
+
 @pytest.mark.parametrize(
     ("here", "at", "is_matched"), [(True, 10, True), (True, 7200, False), (True, -7200, False), (False, 10, False)]
 )

@@ -1,7 +1,10 @@
 """Finds the session behind each commit of a repository."""
 
+import glob
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -12,6 +15,7 @@ from pulse_sessions.scanning import Filters
 
 from pulse_sessions_explore.commits import git
 
+_MARK = r"\[REDACTED:[\w#]+\]"
 _SHORTEST_HASH = 7
 _CLOCK_SLACK_S = 60
 _SLOWEST_COMMIT_S = 900
@@ -71,6 +75,8 @@ def receipts_of(analyses: Iterable[Analysis]) -> list[Receipt]:
 
 def join(logged: Sequence[git.Logged], receipts: Sequence[Receipt], checkouts: Sequence[Path]) -> list[Joined]:
     """Matches by hash, or else by subject and time among the sessions that worked in this repository."""
+    redacted = [each for each in receipts if re.search(_MARK, each.commit.subject)]
+    logged = [_redacted_as_in_its_session(each, redacted) for each in logged]
     by_hash, by_subject = defaultdict[str, list[Receipt]](list), defaultdict[str, list[Receipt]](list)
     subjects = {each.subject for each in logged}
     alike = [each for each in receipts if each.commit.subject in subjects]
@@ -100,6 +106,17 @@ def join(logged: Sequence[git.Logged], receipts: Sequence[Receipt], checkouts: S
         else:
             joined.append(Joined(each))
     return joined
+
+
+def _redacted_as_in_its_session(logged: git.Logged, redacted: Sequence[Receipt]) -> git.Logged:
+    """Git's copy of a subject may hold a credential that only the session gave away, so the receipt's is used."""
+    for receipt in redacted:
+        commit = receipt.commit
+        if (commit.hash and logged.hash.startswith(commit.hash)) or _by_time(logged, [receipt]):
+            pattern = "*".join(map(glob.escape, re.split(f"{_MARK}|…$", commit.subject)))
+            if fnmatchcase(logged.subject, pattern):
+                return attrs.evolve(logged, subject=commit.subject)
+    return logged
 
 
 def _by_time(logged: git.Logged, candidates: Sequence[Receipt]) -> Receipt | None:
