@@ -90,6 +90,8 @@ def _is_of_another_source(sidecar: Path, analysis: Analysis) -> bool:
     """A source that was moved or compressed is still the same one."""
     try:
         stored = json.loads(sidecar.read_bytes())
+        if "messages" in stored:  # A chat log that only has a sidecar's name.
+            return True
         source, this = sidecar.parent / stored["path"], Path(analysis.path or "")
         if source.exists():
             return not (this.exists() and source.samefile(this))

@@ -146,6 +146,9 @@ def _writable(path: Path) -> Iterator[sqlite3.Connection]:
     try:
         with contextlib.closing(sqlite3.connect(uri, BUSY_TIMEOUT_S, isolation_level=None, uri=True)) as database:
             with transaction(database):
+                tables = {row[0] for row in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
+                if tables and "pulse_results" not in tables and not tables >= {"sessions", "messages"}:
+                    raise PulseError(f"{path} is not a database of Hermes; it was left as it is")
                 database.execute("CREATE TABLE IF NOT EXISTS pulse_results (session_id TEXT PRIMARY KEY)")
                 present = {column[1] for column in database.execute("PRAGMA table_info(pulse_results)")}
                 for name, kind in _COLUMNS.items():

@@ -8,6 +8,7 @@ from typing import Any
 import click
 from pulse_sessions import PulseError
 from pulse_sessions.cli import app, json_option, notice, print_json, print_prompt
+from pulse_sessions.storage import check_output
 from pulse_sessions.text import quote
 
 from pulse_sessions_judge.agreement import measure
@@ -19,7 +20,7 @@ from pulse_sessions_judge.agreement.sample import Member, sample
 from pulse_sessions_judge.judging.prompt import Ask
 from pulse_sessions_judge.judging.rubric import QUESTIONS
 from pulse_sessions_judge.judging.run import Run
-from pulse_sessions_judge.judging.store import Check, Store
+from pulse_sessions_judge.judging.store import Check, Store, is_cache
 from pulse_sessions_judge.plugin import MODEL_OPTIONS
 
 _DEFAULT_LIMIT = 100
@@ -95,7 +96,10 @@ agreement.params += MODEL_OPTIONS
 
 
 def _usable_cache(path: Path) -> Path:
-    """hermes-pulse's JSON cache answers another prompt, so it is left as it is."""
+    """Refuses a transcript or another database. hermes-pulse's JSON cache answers another prompt, so it is left."""
+    if is_cache(path):
+        return path
+    check_output(path, app().registry)
     if not path.is_file():
         return path
     with path.open("rb") as file:
@@ -103,7 +107,7 @@ def _usable_cache(path: Path) -> Path:
             return path
     beside = path.with_name(f"{path.name}.db")
     notice(f"{path} is a JSON cache for another prompt; using {beside}")
-    return beside
+    return _usable_cache(beside)
 
 
 def _check_labels(labels: Labels, members: Sequence[Member]) -> None:

@@ -1,6 +1,8 @@
 """The verdict cache, and the record of which judges have passed the agreement gate."""
 
+import contextlib
 import json
+import sqlite3
 import time
 from collections.abc import Collection
 from pathlib import Path
@@ -71,6 +73,16 @@ class Store:
             rows = database.execute("SELECT against, passed FROM gates WHERE judge = ?", (self.judge,)).fetchall()
         passed = {against: set(json.loads(names)) for against, names in rows}
         return passed.get("detectors", set()) & passed.get("labels", set())
+
+
+def is_cache(path: Path) -> bool:
+    """Whether it is a database of verdicts. It is opened read-only, since it may be someone else's."""
+    try:
+        with contextlib.closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as database:
+            database.execute("SELECT judge, key, reading FROM readings LIMIT 0")
+    except sqlite3.Error:
+        return False
+    return True
 
 
 def _own_file() -> Path:
