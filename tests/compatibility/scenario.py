@@ -54,7 +54,35 @@ corpus select --corpus snapshots
 bundle trace.py
 verify trace.artifact
 --file runs/good/isbn-search.json --deep --sink sidecar=judged
+agreement --corpus runs
+agreement --corpus runs --labels labels.jsonl
+agreement --corpus runs --dry-run
+replay --corpus traces
+flake --trace traces/varying.py --runs 2
+incident --trace traces/varying.py --bad-step 1
+patrol run --source smartctl --smartctl-json drives --rules-only
+patrol list
+patrol snooze {finding}
+patrol reopen {finding}
+patrol dismiss {finding}
+patrol suppress {finding}
+patrol resolve {finding}
+patrol show {finding}
+patrol list --all
+patrol fixes
+wake init homework --watch inbox --extension .pdf
+wake replay --module {module} events.jsonl
+wake feedback inbox/task.pdf missed
+wake explain task.pdf
+wake status
+browser list
 """
+FAILING_DRIVE = {
+    "device": {"name": "/dev/sdb", "protocol": "ATA"},
+    "model_name": "Example",
+    "serial_number": "A1",
+    "smart_status": {"passed": False},
+}
 VERDICTS = [
     {"signal": "goal_completion", "finding": "yes", "penalty": 9, "evidence": ["accept ISBNs with hyphens"]},
     *(
@@ -64,6 +92,8 @@ VERDICTS = [
 ]
 DATA_KEYS = {*pulse_sessions.Registry.discover().detectors, "coding", "chat", "service", "research", "writing"}
 """Keys that depend on what was found, and so may differ between releases."""
+DATA_TABLES = (".weights", ".reasons", ".evidence_grounding.dropped")
+"""Objects in which every key is of that kind."""
 
 
 class Model(BaseHTTPRequestHandler):
@@ -100,6 +130,16 @@ def write_inputs():
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(line, "utf-8")
     shutil.copy(INPUTS / "trace.py", "trace.py")
+    event = {"source": "filesystem", "location": str(Path("inbox/task.pdf").absolute()), "delta_type": "created"}
+    for name, text in {
+        "labels.jsonl": json.dumps({"session_id": "late-fees", "goal_completion": "yes"}),
+        "traces/varying.py": (INPUTS / "varying.py").read_text("utf-8"),
+        "drives/sdb.json": json.dumps(FAILING_DRIVE),
+        "inbox/task.pdf": "Homework",
+        "events.jsonl": json.dumps(event | {"magnitude": 1, "timestamp": 1.79e9, "useful": True}) + "\nnot JSON",
+    }.items():
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_text(text + "\n", "utf-8")
 
 
 def pulse(line, stdin=""):
@@ -115,7 +155,7 @@ def key_paths(value, path=""):
     """`.a.b` for each key. `[]` stands for a list's items and `*` for a key that is data."""
     if isinstance(value, dict):
         for key, member in value.items():
-            yield (longer := f"{path}.{'*' if key in DATA_KEYS else key}")
+            yield (longer := f"{path}.{'*' if key in DATA_KEYS or path.endswith(DATA_TABLES) else key}")
             yield from key_paths(member, longer)
     elif isinstance(value, list):
         for member in value:
@@ -130,11 +170,15 @@ def analyze_request():
 
 def run():
     write_inputs()
-    outputs = {}
+    outputs, names = {}, {}
     with model_server() as url:
         os.environ["PULSE_JUDGE_BASE_URL"] = url
         for line in COMMANDS.strip().splitlines():
-            outputs[line] = pulse(f"{line} --json")
+            outputs[line] = pulse(f"{line.format_map(names)} --json")
+            if line == "patrol list":
+                names["finding"] = json.loads(outputs[line])["findings"][0]["id"]
+            elif line.startswith("wake init"):
+                names["module"] = os.path.relpath(json.loads(outputs[line])["path"])
     outputs["analyze"] = pulse("analyze", json.dumps(analyze_request()))
     pulse("scan runs --sink sidecar=sidecars --sink parquet=scores.parquet --sink jsonl=scores.jsonl")
     shutil.copy(HERMES_DATABASE, "state.db")

@@ -1,4 +1,4 @@
-"""A program written against a release keeps working. Additions are allowed; the recordings are never edited."""
+"""A program written against a release keeps working. Additions are allowed; the recordings are made by the releases."""
 
 import json
 import subprocess
