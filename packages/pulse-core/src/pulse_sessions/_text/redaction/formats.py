@@ -119,7 +119,7 @@ _FORMATS = (
 )
 _COLUMN_NAMES = ("password", "secret", "token")
 _LIST_NAMES = ("passwords", "secrets", "tokens", "api_keys", "apikeys")
-_LIST = rf"""(?:{"|".join(_LIST_NAMES)})["']? ?[=:] ?(\[[^\[\]{{}}]{{1,2000}}+\]|(?:\r?\n *+- \S++(?![^\r\n]))++)"""
+_LIST = r"""["']? ?[=:] ?(\[[^\[\]{}]{1,2000}+\]|(?:\r?\n *+- \S++(?![^\r\n]))++)"""
 _SQL_VALUE = r"""'(?:[^']|''){0,2000}+'|[^,()']{1,200}+(?:\([^()]{0,200}+\))?"""
 _BEFORE_OPENING, _AFTER_OPENING = 260, 300
 OPENINGS = (
@@ -143,8 +143,8 @@ def placed_values(clues: Clues) -> Iterator[Span]:
         yield from _cookies(text, lowered)
     if "kind: secret" in openings:
         yield from _kubernetes_secrets(text)
-    if not openings.isdisjoint(_LIST_NAMES):
-        yield from _list_items(text, lowered)
+    for name in openings.intersection(_LIST_NAMES):
+        yield from _list_items(name, text, lowered)
     columns = openings.intersection(_COLUMN_NAMES)
     if columns and "insert into" in openings:
         yield from _inserted_values(text, lowered)
@@ -189,9 +189,9 @@ def _kubernetes_secrets(text: str) -> Iterator[Span]:
                 yield block.start(1) + entry.start(1), block.start(1) + entry.end(1)
 
 
-def _list_items(text: str, lowered: str) -> Iterator[Span]:
+def _list_items(name: str, text: str, lowered: str) -> Iterator[Span]:
     """The items of a list with a name such as `api_keys`. Those of one case are usually names, and stay."""
-    for found in compiled(_LIST).finditer(lowered):
+    for found in compiled(name + _LIST).finditer(lowered):
         for item in compiled(r"""(?:["']|- )([^\s"',]{8,}+)""").finditer(text, *found.span(1)):
             if (is_distinctive(item[1]) and not item[1].islower() and not item[1].isupper()) or is_generated(item[1]):
                 yield item.span(1)
