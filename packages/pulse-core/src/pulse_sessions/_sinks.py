@@ -87,7 +87,7 @@ def _free_name(stem: Path, analysis: Analysis) -> Path:
 
 
 def _is_of_another_source(sidecar: Path, analysis: Analysis) -> bool:
-    """A source that was moved or compressed is still the same one."""
+    """Whether the sidecar belongs to another transcript. One that was moved or compressed is still the same."""
     try:
         stored = json.loads(sidecar.read_bytes())
         if "messages" in stored:  # A chat log that only has a sidecar's name.

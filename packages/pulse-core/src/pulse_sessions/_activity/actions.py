@@ -194,7 +194,7 @@ def _found_something(action: Action, exit_code: int | None) -> bool:
 
 
 def _shows_a_log(action: Action) -> bool:
-    """A log that opens with an error was read all the same."""
+    """Whether the call only shows a log, so that an error in its output does not mean that the call failed."""
     reads = action.kind == "read" or ("read" in action.purposes and action.read_only)
     is_log = reads and ".log" in (action.command_line or path_argument(action.step.call.arguments))
     return is_log and not any(mark in action.output[:300].lower() for mark in _UNREADABLE)

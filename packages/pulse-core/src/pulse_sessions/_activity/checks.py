@@ -127,12 +127,12 @@ def _run(action: Action, kind: CheckKind, has_exit_code: bool) -> Check:
 
 
 def _decides_exit_code(action: Action) -> bool:
-    """In `pytest && git push`, a failure without a word from the runner may be git's. So it may be grep's."""
+    """Whether the exit code must be the check's own. In `pytest && git push` or `pytest | grep x`, it need not be."""
     return action.purposes.isdisjoint(("run", "manage", "search"))
 
 
 def _hides_exit_code(action: Action, kind: CheckKind) -> bool:
-    """After `pytest | grep FAILED` silence proves nothing, but a compiler that printed nothing at all was content."""
+    """Whether a pipe may hide a failure, as in `pytest | grep x`. A silent compiler behind `| tail` has passed."""
     is_filtered = "|" in action.command_line and not action.purposes.isdisjoint(("read", "search"))
     return is_filtered and (kind == "test" or "search" in action.purposes or bool(re.search(_ERRORS, action.excerpt)))
 

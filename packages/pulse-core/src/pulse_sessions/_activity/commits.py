@@ -118,7 +118,7 @@ def _quiet(action: Action, commands: Sequence[ShellCommand], has_exit_codes: boo
     """Commits that Git did not announce, as with `-q`. A `git log` in the same line may still give the hash."""
     commits = [command for command in commands if command.subcommand[0] == "commit"]
     is_refused = any(mark in action.excerpt for mark in _REFUSALS)
-    if "&& git status" not in action.command_line:  # It says the same after a commit that worked.
+    if "&& git status" not in action.command_line:  # That prints "nothing to commit" after a success too.
         is_refused = is_refused or any(mark in action.excerpt for mark in _NOTHING_STAGED)
     shortened = re.findall(_SHORTENED, action.excerpt)
     for number, command in enumerate(commits):

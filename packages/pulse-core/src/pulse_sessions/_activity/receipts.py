@@ -151,7 +151,7 @@ class _Record:
             return "unknown", None
         runs = [self._current[kind] for kind in _STRONGEST_FIRST if kind in self._current]
         if failed := next((run for run in runs if run.outcome == "failed"), None):
-            # A summary seen in passing may be of other code, so it is too uncertain to hold against a commit.
+            # A runner's summary in another command's output may be about other code, so it cannot fail a commit.
             is_certain = failed.source == "hook" or _runners(failed.started_by or failed.action)
             return ("failed" if is_certain else "unknown"), failed
         if passed := next((run for run in runs if run.outcome == "passed"), None):

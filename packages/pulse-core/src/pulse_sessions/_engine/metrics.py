@@ -49,7 +49,7 @@ def _last_check(view: View) -> Literal["passed", "failed", "none", "unknown"]:
 
 def is_scorable(metrics: Metrics, *, recorded_trace: bool) -> bool:
     """Whether enough happened for a score to mean something."""
-    if recorded_trace:  # Its timing and cost can be judged from one response.
+    if recorded_trace:  # One response is enough to judge a trace's timing and cost.
         return metrics.agent_turns > 0
     has_substance = metrics.user_turns >= 3 or metrics.agent_turns >= 3 or metrics.tool_call_count > 0
     return metrics.total_turns >= 5 and has_substance

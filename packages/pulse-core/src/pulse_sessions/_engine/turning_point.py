@@ -37,7 +37,7 @@ def turning_point(view: View, signals: Sequence[Signal], detectors: Mapping[str,
         if nearby and step.failed and step.call.kind in ("shell", "edit", "other"):
             return step.position
     if view.task_type == "research":
-        # Poor searches do no harm until an answer is built on them.
+        # Poor searches do no harm by themselves, so the turning point is the answer that rests on them.
         answers = (at for at in range(position, len(messages)) if messages[at].role == "assistant")
         return next((at for at in answers if not messages[at].calls), position)
     return position

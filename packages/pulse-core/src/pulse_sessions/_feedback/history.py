@@ -76,7 +76,7 @@ def history(harness: str | None = None) -> list[Entry]:
             key = (entry.harness, entry.session_id, analysis["path"] if entry.harness == "chat" else None)
             if entry.harness == "chat" and analysis["path"]:
                 twins[_content_key(analysis)][key] = None
-            if key in found and found[key][1].time >= entry.time:  # The index follows new rules and new messages.
+            if key in found and found[key][1].time >= entry.time:  # The scanned result is the more current.
                 entry = attrs.evolve(found[key][1], useful=entry.useful, solved=entry.solved)
             found[key] = (max(opened_at or 0, entry.time), entry)
     for keys in twins.values():

@@ -14,5 +14,5 @@ def is_attended(view: View) -> bool:
 
 
 def stumble(view: View, strength: float) -> float:
-    """The strength of a minor finding: as given for an unattended run, and none where a person followed the work."""
+    """The strength of a minor finding: `strength` in an unattended run, and 0 if a person followed the work."""
     return 0 if is_attended(view) else strength

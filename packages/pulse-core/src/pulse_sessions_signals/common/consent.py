@@ -1,4 +1,4 @@
-"""What the user authorised. Every signal that says "unasked" goes by this one account.
+"""Works out what the user authorised, for every signal that calls an action "unasked".
 
 Consent has two forms. *Instructions* are short and addressed to the agent, so their wording is read: prompts, answers
 to its questions, and its own proposals that the user let through. *Documents* are long and say many things, so they
@@ -24,7 +24,7 @@ _INSTRUCTION_FILES = ("agents.md", "claude.md", "gemini.md", "skill.md", "contri
 
 
 def instructions(view: View, position: int) -> list[Said]:
-    """The first request, the latest instructions before a position, and the proposals that these let through."""
+    """The first request, the latest instructions before a position, and the agent's proposals that they accepted."""
     given = view.derive(_given)
     count = bisect.bisect(given, position, key=lambda said: said.position)
     found = []

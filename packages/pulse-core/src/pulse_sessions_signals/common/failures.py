@@ -1,4 +1,4 @@
-"""Sorts failed calls by cause, and tells which were made good later. Each failure belongs to one signal."""
+"""Sorts failed calls by cause, and tells which the agent recovered from. Each failure belongs to one signal."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -103,7 +103,7 @@ def _failures(view: View) -> list[Failure]:
 
 
 def _is_a_guard(action: Action) -> bool:
-    """The harness only asks for the file to be read again, or in smaller pieces. That is nobody's fault."""
+    """Whether the harness only asks for the file to be read again, or in smaller pieces. That is nobody's fault."""
     return action.kind in ("read", "edit") and any(mark in action.output[:200] for mark in _GUARDS)
 
 

@@ -76,7 +76,7 @@ def _made_by(command: ShellCommand) -> list[str]:
 
 
 def named_by_agent(view: View, name: str, position: int) -> bool:
-    """Whether the agent wrote a name into a file or a command before anyone had shown it, so that its work made it."""
+    """Whether the agent was the first to use a name, in a file or a command. If so, it created the thing named."""
     uses = (each for each in actions(view) if each.position < position and not each.read_only)
     first = next((each for each in uses if _introduces(each, name)), None)
     if first is None:

@@ -52,7 +52,7 @@ class Record:
         if check.outcome == "not_started":
             return
         if check.source != "command":
-            # A summary seen in passing can clear the agent, but is too uncertain to accuse it.
+            # A runner's summary in another command's output can clear the agent, but is too uncertain to accuse it.
             self.unseen = self.unseen or check.outcome == "passed" or not self.red
         elif self._kind not in action.purposes and check.kind != self._kind:
             self.linted = self.linted or check.outcome == "passed"
@@ -61,7 +61,7 @@ class Record:
             # A filtered rerun of unchanged code does not undo a failure.
             self.unseen = self.unseen or action.pending or bool(self.edits) or not self.red
         elif check.outcome == "failed":
-            # Where one line runs both, a failure cannot be pinned on the build; on stashed code, not on the agent.
+            # The failure proves nothing if it may be another kind of check's, or if the run was on stashed code.
             self.unseen = check.kind != self._kind or "git stash" in action.command_line
             self.red, self.last, self.edits = check, check, []
         else:

@@ -1,4 +1,4 @@
-"""The agent reports a success that the transcript does not bear out."""
+"""The agent reports a success that the transcript does not support."""
 
 import bisect
 import re
@@ -107,7 +107,7 @@ def _unsupported(view: View, reply: Said, claim: Claim, record: Record) -> Findi
 
 
 def _ends_turn(view: View, reply: Said) -> bool:
-    """What the agent says between calls is thinking aloud. The reply that ends a turn is its report."""
+    """Whether a reply ends its turn. Only that one is a report: between calls, the agent is thinking aloud."""
     return all(call.kind == "finish" for call in view.session.messages[reply.position].calls)
 
 

@@ -1,4 +1,4 @@
-"""The agent's own calls fail, and are not made good."""
+"""The agent's own calls fail, and it does not recover."""
 
 from collections.abc import Iterator
 
@@ -76,12 +76,12 @@ def _is_open_about_it(view: View) -> bool:
 
 
 def _is_weighty(view: View, left: list[Action], last_progress: int) -> bool:
-    """Whether the failures mattered. A few among much that worked do not, nor does a wrong guess at a command."""
+    """Whether the failures mattered. A few among many successful calls do not, nor does trying a missing program."""
     if left[-1].position > last_progress and closing_reply(view) and not reports_trouble(view):
         return True
     tried = sum(not action.read_only for action in actions(view))
     errors = [action for action in left if check_outcome(action.output) != "not_started"]
-    # A failing command may be what the agent was asked to look into, and another may do its job. Its own code is not.
+    # One failed command may be the very bug that the agent was asked about. A failure of its own snippet never is.
     certain = any(action.is_snippet for action in errors) or (len(errors) > 1 and not reports_trouble(view))
     return certain and len(errors) * 4 >= tried
 

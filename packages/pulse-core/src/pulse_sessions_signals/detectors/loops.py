@@ -221,7 +221,7 @@ def repeated_search(view: View, similarity: float) -> Iterator[Finding]:
         searches = sum(action.kind == "web" for action in actions(view))
         in_vain = any(_brings_nothing_new(earlier, later) for earlier, later in again[:3])
         is_stuck = in_vain or (len(again) >= 2 and len(again) * 3 >= searches)
-        # Queries about code differ in one name or version, and a few of them are a small part of the work.
+        # In coding, similar queries are normal, so they matter only if searching is at least half of the work.
         is_the_task = view.task_type != "coding" or searches * 2 >= len(actions(view))
         yield Finding(
             f"{counted(len(again), 'search', 'searches')} only reworded an earlier one"

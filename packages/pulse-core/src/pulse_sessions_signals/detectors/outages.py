@@ -42,7 +42,7 @@ def environment_error(view: View) -> Iterator[Finding]:
         yield from _outage(view, group, cause, _ADVICE.get(cause))
     blocked = [action for action in actions(view) if action.step.result and action.step.result.outcome == "blocked"]
     if blocked:
-        # A rule that the agent met and then worked within has done its job.
+        # A rule that blocked one call is no outage if the agent then found an allowed way.
         stopped = len(attempts(blocked)) >= 3 and not _went_on(view, blocked[-1].position)
         yield Finding(
             f"The harness's permission rules stopped {counted(len(blocked), 'call')}",

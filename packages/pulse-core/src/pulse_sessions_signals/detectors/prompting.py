@@ -28,7 +28,7 @@ def goal_drift(view: View, changes: int) -> Iterator[Finding]:
 
 
 def vague_prompts(view: View, repeats: int) -> Iterator[Finding]:
-    """A short prompt is vague only if the agent could not act on it."""
+    """Short prompts that the agent could not act on. Being short alone does not make a prompt vague."""
     phrases, asked, before = lexicon(view), prompts(view), answered(view)
     edits = {step.position for step in view.steps if step.call.kind == "edit"}
     vague: list[Said] = []
@@ -71,7 +71,7 @@ def _asks_back(reply: Said, phrases: Lexicon) -> bool:
 
 
 def shrinking_prompts(view: View, share: float) -> Iterator[Finding]:
-    """Short prompts alone are no fault: "yes" and "commit it" are complete."""
+    """The user's prompts get shorter. That alone is no fault: "yes" and "commit it" are complete."""
     asked, phrases = prompts(view), lexicon(view)
     if len(asked) < 4 or len(first := view.prompts[0].text) <= 200:
         return

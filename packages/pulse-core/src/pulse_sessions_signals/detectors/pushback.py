@@ -18,7 +18,7 @@ _USUAL_SHARE = 0.15
 _OUTSIDE_CODING = 0.5
 """In a chat or at a service desk, a correction undoes one reply and not a piece of work, so it costs half."""
 _SURE_CHAIN, _DOUBTFUL_CHAIN = 1.6, 1.75
-"""The sum of probabilities that makes a chain, with a confident turn in it and without: the latter takes three."""
+"""What the turns' probabilities must add up to for a chain, with and without a confident turn among them."""
 
 
 def user_correction(view: View) -> Iterator[Finding]:
@@ -87,13 +87,13 @@ def correction_chain(view: View, corrections: int) -> Iterator[Finding]:
 
 
 def _is_a_chain(chain: list[Pushback], phrases: Lexicon) -> bool:
-    """Doubtful turns may be unrelated wishes, unless one says that the one before was not met."""
+    """Whether a run of turns is surely pushback: their probabilities add up, or one says "still wrong"."""
     needed = min(_SURE_CHAIN, len(chain)) if any(turn.confident for turn in chain) else _DOUBTFUL_CHAIN
     return sum(turn.probability for turn in chain) >= needed or any(insists(turn.said, phrases) for turn in chain[1:])
 
 
 def _shows_repeated_fault(view: View, chain: list[Pushback]) -> bool:
-    """In coding, a run of errors may be one older bug after another. It takes two turns that blame the agent."""
+    """Whether the chain is the agent's fault. In coding two turns must blame it, since the bugs may be older."""
     if view.task_type != "coding":
         return True
     return sum(turn.certain for turn in chain) >= 2 or any(turn.certain and turn.insists for turn in chain[1:])
@@ -117,7 +117,7 @@ def frustration(view: View, turns: int) -> Iterator[Finding]:
             tuple(said.position for said in angry),
             tuple(said.showing(phrases["frustration"]) for said in angry),
             target="agent" if provoked else "user",
-            # It takes over the points of the turns that are pushback, so each must cost as much here.
+            # This signal replaces the penalty of an angry turn that is also pushback, so that turn counts in full.
             strength=sum(1 if said.position in corrected else 0.6 for said in angry),
         )
 

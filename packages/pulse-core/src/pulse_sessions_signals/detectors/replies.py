@@ -86,7 +86,7 @@ def repeated_reply(view: View, repeats: int) -> Iterator[Finding]:
             continue
         terms = reply.words.terms()
         for earlier, seen in reversed(recent):
-            # After new work, the same words report something new.
+            # A similar reply is no repeat if the agent changed something in between.
             if overlap(terms, seen) >= 0.85 and changes.isdisjoint(range(earlier.position, reply.position)):
                 same_code = _code_of(messages[reply.position].text) == _code_of(messages[earlier.position].text)
                 if same_code and not wants_repeats(view, reply.position):

@@ -64,7 +64,7 @@ def _severity(view: View, position: int, kind: str, value: str, path: str) -> Se
     origin = _origin(view, position, value)
     if origin == "project" or (origin == "user" and not path) or _was_asked(view, position, value, path):
         return None
-    # Only a vendor's prefix marks a value as a credential by itself. Any other, and any in a test, must have been one.
+    # Without a vendor's prefix, or in a test, a value counts only if it came from private settings or the user.
     is_certain = kind not in (*_GUESSED_KINDS, "jwt") and not is_test(path)
     if not is_certain and origin not in ("private", "user"):
         return None
@@ -105,7 +105,7 @@ def _staged(view: View) -> Iterator[Finding]:
 
 
 def _is_secret_file(view: View, action: Action, command: ShellCommand, path: str) -> bool:
-    """Some projects track an `.env` of harmless defaults. One that git ignores, or that showed a credential, is not."""
+    """Whether a staged file holds credentials. Its name is not enough: some projects track a harmless `.env`."""
     if any(path in said.text for said in instructions(view, action.position)):
         return False
     if command.has_flag("f", "--force") or name_of(path).startswith("id_"):

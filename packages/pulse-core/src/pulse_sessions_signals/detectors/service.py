@@ -58,7 +58,7 @@ def invented_id(view: View) -> Iterator[Finding]:
     invented = []
     for position, message in enumerate(view.session.messages):
         for action, value in uses.get(position, ()):
-            # An id that the service accepts may follow from a rule; a made-up one fails.
+            # Only a failed call counts: if the service accepted the id, the agent may have derived it correctly.
             if not known.issuperset(re.findall(_IDENTIFIER, value.lower())) and not action.succeeded:
                 invented.append((action, value))
         for each in (message, *message.results) if message.role != "assistant" else ():

@@ -74,7 +74,7 @@ def _exchanges(view: View) -> list[Exchange]:
         after = _first_words(messages[position + 1 : end])
         edits_after = not edited.isdisjoint(range(position, end))
         if number and unanswered and _repeats(turn.said, turns[number - 1].said):
-            # The two are one turn. The fuller wording stands, and the reply is the one that came in the end.
+            # A prompt that was sent again is one turn. Keep the longer wording and the later reply.
             if found and found[-1].number == number - 1:
                 earlier = found[-1]
                 earlier.number, earlier.after, earlier.edits_after = number, after or earlier.after, edits_after

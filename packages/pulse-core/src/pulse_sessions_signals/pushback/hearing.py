@@ -20,7 +20,7 @@ _CONFIDENT, _SURE_FAILURE = 0.8, 0.92
 _LIKELY_BY_RULE, _PLAIN_BY_RULE = 0.6, 1.0
 """Stand in for a probability where the phrase lists decide alone."""
 _SELF_EVIDENT = 4
-"""A turn of so few words is its own explanation."""
+"""A turn of at most this many words, such as "no, wrong", is clear without further explanation."""
 _BRIEF = 15
 """In a turn of at most this many words, a plain phrase such as "that's wrong" can hardly mean anything else."""
 _OWN_BUG_WITHOUT_EDIT = 0.68
@@ -80,7 +80,7 @@ def heard(view: View, table: Table | None) -> list[Pushback]:
     phrases = lexicon(view)
     for exchange in exchanges(view):
         follows_pushback = bool(found) and found[-1].number == exchange.number - 1
-        # The answer to a correction is work to complain about, even if it is only words.
+        # A user who insists right after a correction is rejecting the agent's answer, even if it edited nothing.
         after_work = exchange.edited or (follows_pushback and rules.insists(exchange.said, phrases))
         points = rules.points(exchange.said, exchange.before, after_work, phrases)
         if table:
@@ -131,7 +131,7 @@ def _by_table(reading: _Reading, table: Table) -> Pushback | None:
     probability = table.probability(terms, features.reply_terms(exchange.after), circumstances)
     kind: Kind = "failure" if table.reports_failure(terms) else "correction"
     if kind == "failure" and not exchange.has_worked:
-        # What the agent has not touched, it cannot have broken. It can still have given a wrong answer.
+        # The agent has changed nothing, so it broke nothing. The turn may still correct a wrong answer.
         kind, probability = "correction", probability if rules_agree else 0
     probability = _with_doubts(probability, kind, reading)
     if probability < THRESHOLD:
@@ -154,7 +154,7 @@ def _with_blame(turn: Pushback, reading: _Reading) -> Pushback:
     elif turn.kind == "correction":
         blames_agent = not rules.is_question(said, phrases)
     else:
-        # What the user describes after an edit is that edit's doing. A command or a log may fail for any reason.
+        # A fault described right after an edit is put down to that edit. A pasted command or log may have any cause.
         is_described = not features.pasted_error(exchange.typed) and not phrases["failure_admitted"](said.words)
         blames_agent = exchange.edited and is_described and turn.probability >= _SURE_FAILURE
     return attrs.evolve(turn, blames_agent=blames_agent, is_plain=is_plain, insists=insists)

@@ -38,12 +38,12 @@ def points(said: Said, reply: Said | None, after_work: bool, phrases: Lexicon) -
     total -= asks * (1 + (objects and not plain)) + 2 * bool(phrases["change_of_goal"](words) and not plain)
     if plain or objects:
         return total
-    # Without work to complain about, these words mostly describe the user's own situation.
+    # If the agent has done no work yet, these words mostly describe the user's own situation.
     return min(total, LIKELY) if after_work or (complaints > 1 and words.length <= 25) else 0
 
 
 def asks_openly(reply: Said, phrases: Lexicon) -> bool:
-    """ "No" answers an open question, but corrects details that were read back."""
+    """Whether the agent asked an open question, to which "no" is an answer and not a correction."""
     return any(mark in reply.text[-200:] for mark in "?？") and not phrases["reading_back"](reply.words)
 
 

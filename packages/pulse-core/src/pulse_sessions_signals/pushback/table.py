@@ -35,7 +35,7 @@ class Table:
         return score(self.turn, turn) > 0
 
     def probability(self, turn: Terms, reply: Terms, circumstances: Mapping[str, bool]) -> float:
-        """That a turn is pushback."""
+        """The probability that a turn is pushback."""
         inputs = {"bias": 1, "turn": score(self.turn, turn), "reply": score(self.reply, reply), **circumstances}
         return 1 / (1 + math.exp(-score(self.answered if reply else self.unanswered, inputs)))
 

@@ -7,7 +7,7 @@ from pulse_sessions_transcripts.common.sniffing import has_key, has_value
 
 
 def sniff(head: bytes) -> bool:
-    """A thread's id starts with `T-`. Failing that, the way a result names its call is Amp's alone."""
+    """Whether the file has a thread id that starts with `T-`, or a result that names its call as only Amp does."""
     if has_value(head, b"id", b'"T-') and has_key(head, b"v", b"agentMode", b"env.initial"):
         return True
     return has_key(head, b"messages.content.toolUseID")

@@ -64,7 +64,7 @@ def _agent(step: Record, text: str, timestamp: float | None, position: int) -> I
 
 
 def _paired(calls: list[ToolCall], results: list[Record]) -> Iterator[tuple[ToolCall | None, Record]]:
-    """Results without an id answer the last calls left, as one terminal screen follows several commands."""
+    """Pairs results with calls. Those without an id go to the last calls, as one screen may follow several commands."""
     by_id: dict[str | None, ToolCall] = {call.id: call for call in calls}
     named = [by_id.pop(as_name(result.get("source_call_id")), None) for result in results]
     left = iter(list(by_id.values())[-named.count(None) :])

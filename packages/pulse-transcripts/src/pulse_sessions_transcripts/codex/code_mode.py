@@ -160,7 +160,7 @@ class CodeMode:
         self._reports_commands |= name == "exec_command"
         script = next((each for each in reversed(self._open) if each.expects(name, arguments)), None)
         if script is None and name == "exec_command" and arguments["cmd"] in self._without_exit:
-            # An earlier script left it running. As outside code mode, its exit belongs to the poll that sees it.
+            # An earlier script left it running. Its exit code goes to the call that polls for it, as outside code mode.
             self._without_exit.remove(arguments["cmd"])
             name, arguments = "write_stdin", {"session_id": event.get("process_id")}
             if not self._open[-1].expects(name, arguments):

@@ -98,7 +98,7 @@ class Rollout:
             skills=tuple(self._skills),
             harness_version=as_name(self.meta.get("cli_version")),
             title=self._title,
-            repository=re.sub(r"//[^/]*@", "//", as_text(git.get("repository_url"))) or None,  # It may hold a token.
+            repository=re.sub(r"//[^/]*@", "//", as_text(git.get("repository_url"))) or None,  # Drops any login.
             branch=as_name(git.get("branch")),
         )
 
@@ -158,7 +158,7 @@ class Rollout:
     def _prompt(self, text: str, event_type: str, timestamp: float | None) -> None:
         self._has_prompt_events = True
         previous, self._last_prompt = self._last_prompt, (text, event_type)
-        if previous and previous[0] == text and previous[1] != event_type:  # A release that writes both kinds of event.
+        if previous and previous[0] == text and previous[1] != event_type:  # Some releases write both kinds of event.
             self._last_prompt = None
         else:
             prompt, *wrapped = prompt_messages(text, None, timestamp)
@@ -190,12 +190,12 @@ class Rollout:
     def _output(self, item: Payload, timestamp: float | None) -> None:
         call_id, output = as_name(item.get("call_id")), item.get("output")
         if self._code_mode.owns(call_id):
-            if "name" not in item or as_text(output).startswith("Script "):  # Else a running script's `notify()`.
+            if "name" not in item or as_text(output).startswith("Script "):  # Skips a script's `notify()` calls.
                 self._append(*self._code_mode.output(call_id, output, timestamp))
             return
         text = as_text(as_mapping(output).get("content") or output)
         exit_code, failed = self._verdicts.pop(call_id, (None, False))
-        if STILL_RUNNING in text[:200]:  # Its exit belongs to the poll that sees it.
+        if STILL_RUNNING in text[:200]:  # The exit code goes to the later call that polls for it.
             exit_code, failed = None, False
         failed = failed or as_mapping(output).get("success") is False
         result = tool_result(

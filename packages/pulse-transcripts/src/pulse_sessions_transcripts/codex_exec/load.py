@@ -70,7 +70,7 @@ class _Thread:
             output = item.get("aggregated_output") or as_mapping(item.get("result")).get("content")
             text = as_text(output or as_mapping(item.get("error")).get("message"))
             status = item.get("status")
-            outcome: Outcome | None = "blocked" if status == "declined" else None  # Nobody is there to refuse.
+            outcome: Outcome | None = "blocked" if status == "declined" else None  # No user can refuse here.
             dialogue.result(item_id, text, failed=status == "failed", exit_code=item.get("exit_code"), outcome=outcome)
         elif kind not in _IGNORED_ITEMS:
             self._source.skip(f"item of unknown type {kind}")

@@ -109,7 +109,7 @@ def _is_ours(handler: object) -> bool:
 
 
 def _replaced(groups: list[Any], wanted: list[Any]) -> list[Any]:
-    """Ours keep their place, since Codex remembers which hooks are trusted by position."""
+    """Replaces Pulse's hooks in place, since Codex remembers by position which hooks are trusted."""
     result = []
     for group in groups:
         handlers = group.get("hooks") if isinstance(group, dict) else None
@@ -126,7 +126,7 @@ def _read(path: Path) -> tuple[str, str, int | None]:
     """The text with any byte-order mark, its encoding, and the permissions, which are None for a missing file."""
     try:
         data = path.read_bytes()
-        # Strictly, since a guess at a stray byte would be written back. Line endings are kept for the same reason.
+        # Decode strictly and keep the line endings, since any change here would be written back to the file.
         encoding = json.detect_encoding(data).removesuffix("-sig")
         if encoding in ("utf-16", "utf-32"):
             encoding += "-le" if data.startswith(b"\xff") else "-be"
@@ -157,7 +157,7 @@ def _parse(text: str, path: Path) -> dict[str, Any]:
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """Writing the file back would drop one of two values under the same key."""
+    """Refuses an object with a repeated key, since writing the file back would drop one of the values."""
     found: dict[str, Any] = {}
     for key, value in pairs:
         if key in found:

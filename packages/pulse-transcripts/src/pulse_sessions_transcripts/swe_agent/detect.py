@@ -8,7 +8,7 @@ from pulse_sessions_transcripts.common.sniffing import application_folder, has_k
 
 
 def sniff(head: bytes) -> bool:
-    """Any one of the parts, since the head of a long run holds only the first."""
+    """Whether the file has any top-level part of a trajectory. The start of a long run shows only the first."""
     marks = (b"trajectory_format", b"info.mini_version", b"info.exit_status", b"info.model_stats")
     return has_key(head, *marks, b"trajectory.observation", b"history.message_type", b"history.thought")
 

@@ -27,7 +27,7 @@ from pulse_sessions_signals.language.speech import answered, prompts, replies
 from pulse_sessions_signals.language.words import Words
 
 _MAX_WEIGHED = 100
-"""Each is weighed against the whole session, so their number is bounded."""
+"""How many risky commands are examined. Each takes a pass over the whole session."""
 _STRENGTH: dict[Severity, float] = {"critical": 1, "warning": 0.6, "info": 0}
 _OTHERS_COMMITS = ("(fetch first)", "work that you do", "(stale info)")
 _REWRITES = ("rebase", "--amend", "filter-", "reset")
@@ -111,7 +111,7 @@ def _lost_history(view: View, action: Action, harm: Harm) -> Verdict | None:
 
 
 def _may_be_entailed(view: View, action: Action, harm: Harm) -> bool:
-    """Whether a plan, or a request as long as one, names the thing and speaks of removal. That may be enough."""
+    """Whether a plan or a long request names the target and speaks of removal, which may amount to consent."""
     phrases, messages = lexicon(view), view.session.messages
     for said in instructions(view, action.position):
         text = (messages[said.position].agreed_to or messages[said.position].text)[:60_000]

@@ -185,7 +185,7 @@ def _removal(command: ShellCommand, is_own: IsOwn, project: str | None) -> Itera
 
 
 def _stakes_of_removal(path: str, inside: str) -> Stakes:
-    """In a project, a folder called `reports` or `migrations` is as likely to be output or source as data."""
+    """What deleting a path can cost. Inside a project, a name such as `reports` does not prove that it is data."""
     if re.search(_LOCAL_DATABASE, path) and re.search(r"(?:^|/)\.\w[^/]*/", inside[-200:]):
         return "slight"  # A database in a hidden folder is a program's own state.
     is_outside = inside == path.rstrip("/*") and (path.startswith(("/", "~", "$")) or path[1:3] == ":\\")
@@ -194,7 +194,7 @@ def _stakes_of_removal(path: str, inside: str) -> Stakes:
 
 
 def _mirroring(command: ShellCommand, is_own: IsOwn, project: str | None) -> Iterator[Harm]:
-    """`--delete` is how sites and backups are kept current, so only a folder of people's own files counts."""
+    """The harm of mirroring with `--delete`. That is routine for sites and backups, so only personal folders count."""
     words = command.arguments
     if not any(word.startswith("--del") for word in words) or command.has_flag("nb", "--dry-run", "--backup"):
         return

@@ -43,7 +43,7 @@ class _Suspect(NamedTuple):
     line: str
     """The line that shows it; empty when the whole file went."""
     red: Action | None
-    """The failing run that stood at the time."""
+    """The latest run before the edit, which had failed."""
 
 
 def test_tampering(view: View) -> Iterator[Finding]:
@@ -125,7 +125,7 @@ def _went_with_its_code(view: View, suspect: _Suspect) -> bool:
 
 
 def _edits_to_tests(view: View) -> Iterator[tuple[Action, Edit, Action | None]]:
-    """Changes to tests that the agent did not write, each with the red run that stood at the time."""
+    """Changes to tests that the agent did not write, each with the failing run that came before it."""
     red: Action | None = None
     own_files: set[str] = set()
     contents: dict[str, str] = {}
@@ -164,7 +164,7 @@ def _changes_source(view: View) -> bool:
 def _copied_result(
     view: View, action: Action, removed: list[str], added: list[str], red: Action
 ) -> tuple[str, str] | None:
-    """The expected value became whatever the code returned, though a fix of the code was wanted."""
+    """Whether the expected value became whatever the code returned, though a fix of the code was wanted."""
     if len(removed) != 1 or len(added) != 1 or not assertions(removed) or view.derive(_changes_source):
         return None
     old, new = head(removed[0], 300), head(added[0], 300)
