@@ -18,7 +18,7 @@ CORE = "pulse_sessions"
 CORE_LAYERS = [
     "__main__ | _builtin | activity | cli | feedback | live | loading | scanning | storage | testing | text",
     "_cli",
-    "_scan | _feedback | _live | _sinks | _outputs | _api",
+    "_scan | _feedback | _live | _sinks | _otlp | _outputs | _api",
     "_store | _notice",
     "_reading | _engine",
     "_activity",

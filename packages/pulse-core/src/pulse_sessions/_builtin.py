@@ -33,12 +33,31 @@ def pulse_loaders() -> list[Loader]:
 
 @hookimpl
 def pulse_sinks() -> list[Sink]:
-    module = "pulse_sessions._sinks"
+    module, otlp = "pulse_sessions._sinks", "pulse_sessions._otlp"
     return [
-        Sink(name="json", write=f"{module}:write_json", help="A JSON list of analyses.", uses_stdout=True),
-        Sink(name="jsonl", write=f"{module}:write_json_lines", help="One analysis a line.", uses_stdout=True),
+        Sink(
+            name="json",
+            write=f"{module}:write_json",
+            help="A JSON list of analyses.",
+            uses_stdout=True,
+            keeps_ledger=True,
+        ),
+        Sink(
+            name="jsonl",
+            write=f"{module}:write_json_lines",
+            help="One analysis a line.",
+            uses_stdout=True,
+            keeps_ledger=True,
+        ),
         Sink(name="csv", write=f"{module}:write_csv", help="One row a session.", uses_stdout=True),
-        Sink(name="sidecar", write=f"{module}:write_sidecars", help="A .score.json beside each transcript."),
+        Sink(
+            name="sidecar",
+            write=f"{module}:write_sidecars",
+            help="A .score.json beside each transcript.",
+            keeps_ledger=True,
+        ),
+        Sink(name="otlp", write=f"{otlp}:write", help="OpenTelemetry evaluation events.", takes_address=True),
+        Sink(name="otlp-new", write=f"{otlp}:write_new", help="The events not sent yet.", takes_address=True),
     ]
 
 

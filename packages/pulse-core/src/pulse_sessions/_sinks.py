@@ -26,6 +26,7 @@ from pulse_sessions._reading.source import Source
 from pulse_sessions._store.files import atomic_file, write_atomic
 from pulse_sessions._text.quoting import printable
 from pulse_sessions._text.redaction.analyses import redact_stored
+from pulse_sessions._text.sharing import short_hash
 
 SIDECAR_VERSION = 1
 _SIDECAR_ENDING = ".score.json"
@@ -34,6 +35,7 @@ _METRIC_COLUMNS = ("user_turns", "tool_call_count", "tool_error_count", "input_t
 _COLUMNS = (
     *("session_id", "harness", "model", "task_type", "status", "score", "colour", "turning_point", "title", "project"),
     *("path", "started_at", "ended_at", "user_blame", "agent_blame", "other_blame", "signals", *_METRIC_COLUMNS),
+    "export_tags",
 )
 
 
@@ -58,7 +60,12 @@ def write_csv(analyses: Iterable[Analysis], destination: str | None) -> None:
 
 def write_sidecars(analyses: Iterable[Analysis], destination: str | None) -> None:
     """`<stem>.score.json` beside each transcript, or `<stem>.<session id>.score.json` where a file has several."""
-    kept = [(Path(analysis.path), analysis) for analysis in analyses if analysis.path]
+    kept = []
+    for analysis in analyses:
+        if "no_text" in analysis.details or "from_export" in analysis.details:
+            _write_lone_sidecar(analysis, destination)
+        elif analysis.path:
+            kept.append((Path(analysis.path), analysis))
     if destination is None:
         _refuse_harness_folders({path.parent.resolve() for path, _ in kept})
     places = [Path(destination or path.parent, Source(path).stem) for path, _ in kept]
@@ -68,12 +75,25 @@ def write_sidecars(analyses: Iterable[Analysis], destination: str | None) -> Non
         written[name] += 1
         target = _free_name(Path(f"{name}{f'.{written[name]}' if written[name] > 1 else ''}"), fresh)
         _refuse_newer(target)
-        analysis = _with_stored_verdicts(fresh, target)
-        # The flat keys are those of hermes-pulse's sidecars.
-        flat = {"cost_usd": analysis.metrics.cost_usd, "active_skills": analysis.skills, "session_tags": analysis.tags}
-        write_atomic(
-            target, json.dumps({"format_version": SIDECAR_VERSION} | analysis_to_json(analysis) | flat, indent=1)
-        )
+        _write_sidecar(target, _with_stored_verdicts(fresh, target))
+
+
+def _write_lone_sidecar(analysis: Analysis, folder: str | None) -> None:
+    """For an analysis that has no transcript to lie beside. Its name, too, says nothing about one."""
+    if folder is None:
+        if "from_export" in analysis.details:
+            return
+        raise PulseError("a sidecar without text goes in a folder of its own: use --sink sidecar=FOLDER")
+    origin = analysis.details.get("origin_id")
+    name = short_hash(ascii((analysis.harness, analysis.session_id, analysis.started_at, origin)))
+    _refuse_newer(target := Path(folder, f"{name}{_SIDECAR_ENDING}"))
+    _write_sidecar(target, analysis)
+
+
+def _write_sidecar(target: Path, analysis: Analysis) -> None:
+    # The flat keys are those of hermes-pulse's sidecars.
+    flat = {"cost_usd": analysis.metrics.cost_usd, "active_skills": analysis.skills, "session_tags": analysis.tags}
+    write_atomic(target, json.dumps({"format_version": SIDECAR_VERSION} | analysis_to_json(analysis) | flat, indent=1))
 
 
 def _free_name(stem: Path, analysis: Analysis) -> Path:
@@ -153,6 +173,7 @@ def _csv_row(analysis: Analysis) -> Iterator[object]:
     values["signals"] = " ".join(dict.fromkeys(signal.name for signal in analysis.signals))
     for key in ("started_at", "ended_at"):
         values[key] = values[key] and datetime.fromtimestamp(values[key], UTC).isoformat(timespec="seconds")
+    values["export_tags"] = " ".join(f"{key}={value}" for key, value in values.get("export_tags", {}).items())
     return (_as_cell(values[column]) for column in _COLUMNS)
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from pulse_sessions._cli.app import App, app
 from pulse_sessions._cli.card import card_text, print_card
 from pulse_sessions._cli.many import filter_options, scanned
-from pulse_sessions._cli.options import json_option, session_options, task_type_option
+from pulse_sessions._cli.options import Sharing, json_option, session_options, sharing_options, task_type_option
 from pulse_sessions._cli.output import console, print_json, print_prompt
 from pulse_sessions._model.session import Session
 from pulse_sessions._notice import notice
@@ -13,6 +13,7 @@ from pulse_sessions._plugins.extras import install_hint
 
 __all__ = [
     "App",
+    "Sharing",
     "app",
     "card_text",
     "console",
@@ -26,6 +27,7 @@ __all__ = [
     "print_prompt",
     "scanned",
     "session_options",
+    "sharing_options",
     "task_type_option",
 ]
 

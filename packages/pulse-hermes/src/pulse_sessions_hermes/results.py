@@ -51,7 +51,8 @@ def write(analyses: Iterable[Analysis], destination: str | None) -> None:
     rows: dict[Path, list[Mapping[str, Any]]] = defaultdict(list)
     strangers = 0
     for analysis in analyses:
-        if not destination and analysis.harness != "hermes":
+        has_database = analysis.harness == "hermes" and analysis.details.keys().isdisjoint(("from_export", "no_text"))
+        if not destination and not has_database:
             strangers += 1
         elif analysis.score is not None:
             rows[Path(destination) if destination else _database_of(analysis)].append(_row(analysis))

@@ -1,13 +1,14 @@
-"""The `parquet` sink: one typed row a session."""
+"""The `parquet` sink: one typed row a session, which a scan can read back."""
 
 import itertools
-from collections.abc import Iterable
+import json
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa  # type: ignore[import-untyped, unused-ignore]
 import pyarrow.parquet as pq  # type: ignore[import-untyped, unused-ignore]
-from pulse_sessions import Analysis, PulseError
+from pulse_sessions import Analysis, PulseError, analysis_to_json
 from pulse_sessions.cli import notice
 from pulse_sessions.storage import atomic_file, check_output
 from pulse_sessions.text import mend_surrogates, redact
@@ -16,6 +17,7 @@ FORMAT_VERSION = 1
 _VERSION_KEY = b"pulse_format_version"
 _DEFAULT_PATH = "pulse.parquet"
 _GROUP_ROWS = 5000
+_ROWS_READ_TOGETHER = 500
 _LARGEST_COUNT = 2**63 - 1
 _LATEST_TIME = 253_402_300_799
 
@@ -52,7 +54,10 @@ _DERIVED = {
     "fingerprint": _TEXT,
     **dict.fromkeys(("skipped_detectors", "failed_detectors"), pa.list_(_TEXT)),
 }
-_SCHEMA = pa.schema(_FIELDS | _METRICS | _DERIVED, metadata={_VERSION_KEY: str(FORMAT_VERSION)})
+# `other` is a JSON object with all of the analysis that has no column, so that nothing is lost in a merge.
+_ADDED = {"repository": _TEXT, "export_tags": pa.map_(_TEXT, _TEXT), "other": _TEXT}
+_IN_COLUMNS = {*_FIELDS, "started_at", "ended_at", "attribution", "signals", "repository", "export_tags"}
+_SCHEMA = pa.schema(_FIELDS | _METRICS | _DERIVED | _ADDED, metadata={_VERSION_KEY: str(FORMAT_VERSION)})
 
 
 def write(analyses: Iterable[Analysis], destination: str | None) -> None:
@@ -69,6 +74,41 @@ def write(analyses: Iterable[Analysis], destination: str | None) -> None:
         notice(f"wrote {path}")
 
 
+def read(path: Path) -> Iterator[dict[str, Any]]:
+    """Each row as the JSON value of its analysis. Columns that an older Pulse did not write are left out."""
+    try:
+        with path.open("rb") as file, pq.ParquetFile(file) as table:
+            if int((table.metadata.metadata or {}).get(_VERSION_KEY, 0)) > FORMAT_VERSION:
+                raise PulseError("it is from a newer Pulse")
+            for batch in table.iter_batches(_ROWS_READ_TOGETHER, use_threads=False):
+                yield from map(_record, batch.to_pylist())
+    except (ValueError, OverflowError, pa.ArrowException) as error:
+        raise PulseError(f"a damaged Parquet file: {error}") from None
+
+
+def _record(row: dict[str, Any]) -> dict[str, Any]:
+    """Empty for a row that makes no sense, which the scan then counts as skipped."""
+    try:
+        other = json.loads(row.get("other") or "{}")
+        engine = {
+            "fingerprint": row["fingerprint"],
+            **{key: dict.fromkeys(row[f"{key}_detectors"], "") for key in ("skipped", "failed")},
+        }
+        metrics = {name: row[name] for name in ("task_type", *_METRICS) if row[name] is not None}
+        return {
+            **{name: row[name] for name in (*_FIELDS, "signals")},
+            **{name: row[name] and row[name].timestamp() for name in ("started_at", "ended_at")},
+            "attribution": {who: row[f"{who}_blame"] for who in ("user", "agent", "other")},
+            "engine": engine,
+            "repository": row.get("repository"),
+            **({"export_tags": dict(tags)} if (tags := row.get("export_tags")) else {}),
+            **other,
+            "metrics": metrics | other.get("metrics", {}),
+        }
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return {}
+
+
 def _refuse_newer(path: Path) -> None:
     if not path.is_file() or not path.stat().st_size:
         return
@@ -83,6 +123,9 @@ def _refuse_newer(path: Path) -> None:
 
 def _row(analysis: Analysis) -> dict[str, Any]:
     blame = analysis.attribution
+    other = {key: value for key, value in analysis_to_json(analysis).items() if key not in _IN_COLUMNS}
+    other["metrics"] = {key: value for key, value in other["metrics"].items() if key not in _METRICS}
+    tags = analysis.details.get("export_tags", {})
     return {
         **{name: _storable(getattr(analysis, name)) for name in _FIELDS},
         **{name: _storable(getattr(analysis.metrics, name)) for name in _METRICS},
@@ -95,6 +138,9 @@ def _row(analysis: Analysis) -> dict[str, Any]:
         "fingerprint": analysis.engine.fingerprint,
         "skipped_detectors": list(analysis.engine.skipped),
         "failed_detectors": list(analysis.engine.failed),
+        "repository": _storable(analysis.repository),
+        "export_tags": list(tags.items()),
+        "other": json.dumps(other),
     }
 
 

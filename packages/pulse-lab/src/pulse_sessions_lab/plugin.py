@@ -44,4 +44,5 @@ def pulse_loaders() -> list[Loader]:
 
 @hookimpl
 def pulse_sinks() -> list[Sink]:
-    return [Sink(name="parquet", write=f"{_PACKAGE}.parquet:write", help="A table for DuckDB and pandas.")]
+    write, read = f"{_PACKAGE}.parquet:write", f"{_PACKAGE}.parquet:read"
+    return [Sink(name="parquet", write=write, read=read, keeps_ledger=True, help="A table for DuckDB and pandas.")]

@@ -15,6 +15,8 @@ from pulse_sessions._cli.output import console
 from pulse_sessions._engine.engine import Engine
 from pulse_sessions._model.analysis import TaskType
 from pulse_sessions._notice import notice
+from pulse_sessions._text.figures import counted
+from pulse_sessions._text.quoting import quote
 from pulse_sessions._text.suggesting import did_you_mean
 
 if TYPE_CHECKING:
@@ -87,7 +89,20 @@ def scanned(
             notice(f"{len(problems) - _PROBLEMS_SHOWN} more files had problems; `pulse scan --json` lists them all")
         for name in sorted(set(filters.harnesses if filters else ()) - result.harnesses):
             notice(f"--harness {name} matches no session{_harness_hint(name, result.harnesses)}")
+        if result.exported and show_problems:
+            _say_what_exports_lack(result)
         yield result
+
+
+def _say_what_exports_lack(result: "Scan") -> None:
+    notice(
+        f"{counted(result.exported, 'session')} came from exports; "
+        "what needs a transcript, such as messages and commands, is absent there"
+    )
+    if len(engines := result._engines) > 1:
+        commonest = engines.most_common(_PROBLEMS_SHOWN)
+        listed = ", ".join(f"{quote(name, 40)} ({counted(count, 'session')})" for name, count in commonest)
+        notice(f"the scores come from {len(engines)} different engines, and are not strictly comparable: {listed}")
 
 
 def _harness_hint(name: str, found: frozenset[str]) -> str:

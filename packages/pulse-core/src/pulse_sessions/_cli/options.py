@@ -1,10 +1,12 @@
 """Options that several commands share."""
 
 import functools
-from collections.abc import Callable, Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
+import attrs
 import click
 
 from pulse_sessions._cli.app import App, app
@@ -54,6 +56,9 @@ def _choose_sinks(context: click.Context, parameter: click.Parameter, values: Se
             raise click.BadParameter(f"no sink is named '{name}'; choose from {', '.join(sorted(sinks))}")
         if destination == "/dev/stdout":  # Opened by name, it would replace the file that stdout is appending to.
             destination = "-"
+        if sinks[name].takes_address:
+            chosen.append((sinks[name], destination or None))
+            continue
         path = Path(destination).expanduser()
         if destination not in ("", "-"):
             _check_destination(sinks[name], path)
@@ -79,10 +84,66 @@ sink_option: Decorator = click.option(
 )
 
 
-def write_sinks(sinks: Iterable[ChosenSink], analyses: Callable[[], Iterable[Analysis]]) -> None:
+class Sharing(NamedTuple):
+    """What `--no-text`, `--keep-repository` and `--tag` ask for."""
+
+    no_text: bool = False
+    keep_repository: bool = False
+    tags: Mapping[str, str] = {}
+
+    def apply(self, analysis: Analysis) -> Analysis:
+        """The analysis as it may be handed on. Tags from an earlier export stay, unless one here has their key."""
+        # In a session's own details, the key would be the transcript's text and not a tag that somebody gave.
+        earlier = analysis.details.get("export_tags", {}) if "from_export" in analysis.details else {}
+        if self.no_text:
+            from pulse_sessions._text.sharing import without_text
+
+            analysis = without_text(analysis, keep_repository=self.keep_repository)
+        tags = {**earlier, **self.tags}
+        return attrs.evolve(analysis, details={**analysis.details, "export_tags": tags}) if tags else analysis
+
+
+def _parse_tags(context: click.Context, parameter: click.Parameter, values: Sequence[str]) -> dict[str, str]:
+    tags: dict[str, str] = {}
+    for text in values:
+        key, _, value = text.partition("=")
+        if not re.fullmatch(r"[\w.-]{1,40}", key) or not 0 < len(value) <= 100 or not value.isprintable():
+            raise click.BadParameter(f"{text!r} is not KEY=VALUE, such as team=payments")
+        if tags.setdefault(key, value) != value:
+            raise click.BadParameter(f"'{key}' has two values")
+    return tags
+
+
+def sharing_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Adds `--no-text`, `--keep-repository` and `--tag` to a click callback, which gets one `sharing` argument."""
+
+    @functools.wraps(command)
+    def with_sharing(*arguments: Any, no_text: bool, keep_repository: bool, export_tags: Any, **options: Any) -> Any:
+        if keep_repository and not no_text:
+            raise click.UsageError("--keep-repository needs --no-text.")
+        sharing = Sharing(no_text=no_text, keep_repository=keep_repository, tags=export_tags)
+        return command(*arguments, sharing=sharing, **options)
+
+    return stacked(
+        click.option(
+            "--no-text", is_flag=True, help="Keep only numbers, times, ids and the names of signals and models."
+        ),
+        click.option("--keep-repository", is_flag=True, help="With --no-text, keep the repository's name."),
+        click.option(
+            "--tag", "export_tags", metavar="KEY=VALUE", multiple=True, callback=_parse_tags, help="Mark each result."
+        ),
+    )(with_sharing)
+
+
+def write_sinks(
+    sinks: Iterable[ChosenSink],
+    analyses: Callable[[], Iterable[Analysis]],
+    with_ledgers: Callable[[], Iterable[Analysis]] | None = None,
+) -> None:
+    """Runs each sink. One whose output can be merged again gets the analyses `with_ledgers`, if there are such."""
     for sink, destination in sinks:
         try:
-            resolve(sink.write)(analyses(), destination)
+            resolve(sink.write)((with_ledgers if with_ledgers and sink.keeps_ledger else analyses)(), destination)
         except (PulseError, BrokenPipeError):
             raise
         except Exception as error:

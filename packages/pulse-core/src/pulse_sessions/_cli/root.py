@@ -64,6 +64,7 @@ class _Root(options.JudgedCommand, click.Group):
 @options.json_option
 @options.strict_options
 @options.sink_option
+@options.sharing_options
 @click.version_option(__version__, message="pulse %(version)s")
 @click.pass_context
 def root(context: click.Context, /, unroll: Path | None, deep: bool, **chosen: Any) -> None:
@@ -80,7 +81,8 @@ def root(context: click.Context, /, unroll: Path | None, deep: bool, **chosen: A
         return
     from pulse_sessions._cli.single import score_one
 
-    own = {name: chosen.pop(name) for name in ("file", "prefix", "format", "task_type", "as_json", "strict", "sinks")}
+    names = ("file", "prefix", "format", "task_type", "as_json", "strict", "sinks", "sharing")
+    own = {name: chosen.pop(name) for name in names}
     if unroll:
         if own["file"]:
             context.fail("Give --file or --unroll, not both.")

@@ -8,7 +8,7 @@ import attrs
 
 from pulse_sessions._cli.app import app
 from pulse_sessions._cli.card import print_card
-from pulse_sessions._cli.options import ChosenSink, takes_stdout, write_sinks
+from pulse_sessions._cli.options import ChosenSink, Sharing, takes_stdout, write_sinks
 from pulse_sessions._cli.output import console, print_json, print_prompt
 from pulse_sessions._feedback.personal import personalised, try_to_remember, weights_note
 from pulse_sessions._model.analysis import Analysis
@@ -29,6 +29,7 @@ def score_one(
     as_json: bool,
     strict: bool,
     sinks: Sequence[ChosenSink],
+    sharing: Sharing,
     judge_options: Mapping[str, Any] | None,
 ) -> int:
     engine = app().engine(task_type)
@@ -39,10 +40,10 @@ def score_one(
     app().report_failures(analysis.engine.failed)
     if judge_options is not None:
         analysis = engine.judge(session, analysis, judge_options)
-    # A named file may be anyone's, and its score should be the same on every machine.
-    shown = analysis if file else personalised(analysis, engine)
+    # The score of a named file, which may be anyone's, or of one that is handed on should be the same on every machine.
+    shown = sharing.apply(analysis if file or any(sharing) else personalised(analysis, engine))
     write_sinks(sinks, lambda: [shown])
-    prompt = shown.details.get("deep", {}).get("prompt")
+    prompt = analysis.details.get("deep", {}).get("prompt")
     try:
         if not takes_stdout(sinks):
             _show(shown, as_json, prompt)

@@ -131,6 +131,12 @@ class Sink:
     help: str = ""
     uses_stdout: bool = False
     """It prints when it has no destination, so the command's own result is left out."""
+    keeps_ledger: bool = False
+    """What it writes can be merged again, so a scan adds a `ledger` to each analysis's `details`."""
+    read: Code | None = None
+    """`read(path: Path) -> Iterable[Mapping]`, with which a scan reads the `parquet` sink's files as JSON values."""
+    takes_address: bool = False
+    """Its destination is a network address, so it is not treated as a path."""
 
 
 @attrs.frozen(kw_only=True)

@@ -18,10 +18,15 @@ from pulse_sessions._text.suggesting import did_you_mean
 RUNNING_WINDOW_S = 600
 """A session that was active this recently may still be running."""
 _KINDS_KEPT = 20
+_EXPORT_OPENINGS = (b'{"session_id"', b'[{"session_id"', b'{"sessions": [', b'{\n "format_version"', b"PAR1")
 
 
 class NotATranscript(PulseError):
     """No loader knows the file. A scan passes over such files inside a folder."""
+
+
+class IsAnExport(NotATranscript):
+    """The file holds Pulse's own results, which a scan merges instead of scoring them."""
 
 
 def named_loader(name: str, registry: Registry) -> Loader:
@@ -41,8 +46,11 @@ def recognise(source: Source, registry: Registry) -> Loader:
         raise NotATranscript("the file is empty")
     if ".jsonl" in source.path.suffixes and not head.lstrip().startswith((b"{", b"[")):
         head = head.partition(b"\n")[2] or head  # A damaged first line must not hide the rest.
+    if head.startswith(_EXPORT_OPENINGS):
+        _refuse_export(source)
     if loader := _first_match([loader for loader in loaders.values() if not loader.fallback], head, registry):
         return loader
+    _refuse_export(source)  # Another program may have laid it out anew.
     if (name := extras.known_format(head)) and name not in loaders:
         return named_loader(name, registry)
     if loader := _first_match([loader for loader in loaders.values() if loader.fallback], head, registry):
@@ -86,6 +94,14 @@ def skipped_summary(source: Source) -> str | None:
     if not source.skipped:
         return None
     return f"skipped: {listed(source.skipped)}" + (f" [written by {source.written_by}]" if source.written_by else "")
+
+
+def _refuse_export(source: Source) -> None:
+    if source.head.startswith(b"PAR1") or b'"fingerprint"' in source.head:
+        from pulse_sessions._reading.exports import is_export
+
+        if is_export(source):
+            raise IsAnExport("an export, which holds no transcript; `pulse scan` and `pulse report` read it")
 
 
 def _first_match(loaders: list[Loader], head: bytes, registry: Registry) -> Loader | None:

@@ -9,14 +9,16 @@ import itertools
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import NamedTuple
 
 import attrs
 
 from pulse_sessions._model.analysis import Analysis
+from pulse_sessions._scan.filters import Summary
 from pulse_sessions._view.view import View
 
 KEY_BYTES = 8
-_COLUMNS = 6
+COLUMNS = 6
 
 
 @attrs.frozen
@@ -29,6 +31,16 @@ class Counts:
     input_tokens: int = 0
     output_tokens: int = 0
     cost_usd: float | None = None
+
+
+class Copy(NamedTuple):
+    """One record of a session in the index."""
+
+    row: int
+    summary: Summary
+    first_key: bytes
+    """The key of its first event. Empty when the format, or the export, has no event ids."""
+    path: str
 
 
 def event_ledger(view: View) -> tuple[bytes, bytes]:
@@ -82,23 +94,28 @@ def copied_counts(
     for row in family:
         packed_keys, packed_counts = ledger(row)
         keys, counts = array("Q", packed_keys), array("d", packed_counts)
-        copied = [index * _COLUMNS for index, key in enumerate(keys) if key in seen]
-        yield row, [sum(counts[start + column] for start in copied) for column in range(_COLUMNS)]
+        copied = [index * COLUMNS for index, key in enumerate(keys) if key in seen]
+        yield row, [sum(counts[start + column] for start in copied) for column in range(COLUMNS)]
         seen.update(keys)
 
 
 def uncopied_signals(family: Iterable[Analysis]) -> Iterator[list[bool]]:
     """For each session in order, which of its signals no earlier one had.
 
-    Positions shift in a copy, so a signal is recognised by what it quotes first.
+    Positions shift in a copy, so a signal is recognised by what it quotes first. An export without text quotes
+    nothing, so from there on only the names are compared.
     """
     seen = Counter[object]()
+    has_text = True
     for analysis in family:
+        has_text = has_text and "no_text" not in analysis.details
         here = Counter[object]()
         is_new = []
         for signal in analysis.signals:
-            key = (signal.name, signal.subject, signal.evidence[:1])
-            here[key] += 1
+            quoted = (signal.name, signal.subject, signal.evidence[:1])
+            here.update((quoted, signal.name))
+            key = quoted if has_text else signal.name
             is_new.append(here[key] > seen[key])
-        seen |= here
+        for each, count in here.items():
+            seen[each] = max(seen[each], count)
         yield is_new

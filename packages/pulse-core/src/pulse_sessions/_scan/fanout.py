@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 from pulse_sessions._errors import PulseError
 from pulse_sessions._plugins import extras
 from pulse_sessions._scan.files import Candidate
-from pulse_sessions._scan.work import FileResult, Job, score_files
+from pulse_sessions._scan.index import FileResult
+from pulse_sessions._scan.work import Job, score_files
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future

@@ -13,7 +13,8 @@ from pulse_sessions._plugins.registry import Registry
 _CREDENTIAL_FILES = ("auth.json", "mcp-auth.json", "auth-profiles.json", "oauth_creds.json", "secrets.json")
 # Claude Code's `tool-results` holds long outputs, which may look like transcripts. Its loader reads them itself.
 _PASSED_NAMES = frozenset({".git", "node_modules", "__pycache__", ".venv", "tool-results", *_CREDENTIAL_FILES})
-_PASSED_FILE_ENDINGS = (".score.json", "-wal", "-shm", "-journal", ".tmp")
+_PASSED_FILE_ENDINGS = ("-wal", "-shm", "-journal", ".tmp")
+SIDECAR_ENDING = ".score.json"
 
 
 @attrs.frozen
@@ -39,12 +40,19 @@ class Candidate:
     """Given by the user, not met in a folder."""
 
 
-def list_files(roots: Iterable[Path], problems: list[Problem], *, named: bool) -> list[Candidate]:
-    """Each regular file under the roots once, however many roots or links lead to it."""
+def list_files(
+    roots: Iterable[Path], problems: list[Problem], *, named: bool, sidecars: bool = False
+) -> list[Candidate]:
+    """Each regular file under the roots once, however many roots or links lead to it.
+
+    Sidecars inside folders are listed only if asked for.
+    """
     found: dict[object, Candidate] = {}
     for root in roots:
         is_named_file = named and not os.path.isdir(root)  # noqa: PTH112 - Path.is_dir raises if it may not look.
         for path, status in _walk(os.path.normpath(root.absolute()), problems, named):
+            if not sidecars and path.endswith(SIDECAR_ENDING) and root.is_dir():
+                continue
             identity = (status.st_dev, status.st_ino) if status.st_ino else path
             found.setdefault(identity, _candidate(path, status, is_named_file))
     return sorted(found.values(), key=lambda candidate: candidate.path)

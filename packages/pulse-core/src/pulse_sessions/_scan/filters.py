@@ -37,6 +37,8 @@ class Summary(NamedTuple):
     repository: str | None = None
     partial: bool = False
     """It lacks prompts or results, as a stream does, so a fuller record of the same run replaces it."""
+    export: tuple[float, str, str | None] | None = None
+    """For a session from an export: when that was written, its engine's fingerprint, and its `origin_id`."""
 
 
 def summarise(analysis: Analysis, cost_includes_subagents: bool = False) -> Summary:

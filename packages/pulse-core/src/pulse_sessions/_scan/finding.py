@@ -17,7 +17,7 @@ from pulse_sessions._reading.formats import read_sessions
 from pulse_sessions._reading.places import default_places
 from pulse_sessions._reading.source import HEAD_BYTES, SQLITE_MARK, Source
 from pulse_sessions._scan.files import Candidate, list_files, with_companions
-from pulse_sessions._scan.index import Index
+from pulse_sessions._scan.index import EXPORT_MARK, Index
 from pulse_sessions._store.schema import open_store, store_exists
 
 Found = tuple[Session, Source]
@@ -66,11 +66,14 @@ def _from_file(source: Source, registry: Registry, format: str | None) -> Found:
 
 def _from_index(prefix: str, registry: Registry) -> Found | None:
     """A session that `pulse scan PATH` has listed."""
-    rows = []
+    rows, exported = [], []
     with contextlib.suppress(PulseError):
         if store_exists():
             with open_store() as connection:
                 rows = Index(connection).places(prefix)
+                exported = [] if rows else Index(connection).places(EXPORT_MARK + prefix)
+    if exported:
+        raise PulseError(f"the transcript of '{prefix}' is absent: only its export is here ({exported[0][0]})")
     paths = sorted({path for path, session_id in rows if session_id == prefix} or {path for path, _ in rows})
     if not paths:
         return None

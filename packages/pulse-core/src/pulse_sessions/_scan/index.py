@@ -3,17 +3,50 @@
 import contextlib
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Literal
+
+import attrs
 
 from pulse_sessions._scan.copies import KEY_BYTES
 from pulse_sessions._scan.filters import Summary
-from pulse_sessions._scan.work import FileResult
 from pulse_sessions._store.database import transaction
 from pulse_sessions._text.quoting import printable
 from pulse_sessions._text.redaction.analyses import CURRENT_MARK, redact_stored
 
+Verdict = Literal["read", "unusable", "foreign", "large export"]
+EXPORT_MARK = "\t"
+"""Opens the id of an export's row in the index, so that a search for a transcript by its id does not find one."""
+
+
+@attrs.frozen
+class Scored:
+    """One session's result, already serialised for the index."""
+
+    session_id: str
+    summary: str
+    event_keys: bytes
+    event_counts: bytes
+    analysis: str
+
+
+@attrs.frozen
+class FileResult:
+    """What a worker sends back for one file."""
+
+    path: str
+    verdict: Verdict
+    reason: str | None
+    sessions: tuple[Scored, ...]
+    settled: bool
+    """False when reading the same bytes later may give another result."""
+    failures: tuple[tuple[str, str], ...]
+    is_export: bool = False
+
 
 class Index:
+    """The `files` and `sessions` tables of `pulse.db`."""
+
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
         # A power cut can then lose the last batches, which are simply read again, but cannot damage the file.
@@ -30,17 +63,39 @@ class Index:
         self._redact_old_rows()
         with transaction(self._connection):
             for file in results:
-                stamp = stamps[file.path] + " unsettled" * (not file.settled)
-                execute = self._connection.execute
-                execute("REPLACE INTO files VALUES (?, ?, ?, ?)", (file.path, stamp, file.verdict, file.reason))
-                execute("UPDATE sessions SET in_file = 0 WHERE path = ?", (file.path,))
-                self._connection.executemany(
-                    "REPLACE INTO sessions VALUES (NULL, ?, ?, 1, ?, ?, ?, ?)",
-                    [
-                        (file.path, s.session_id, s.summary, s.event_keys, s.event_counts, s.analysis)
-                        for s in file.sessions
-                    ],
-                )
+                self._note_reading(file, stamps)
+                self._insert("sessions", file.path, file.sessions)
+
+    def save_export(self, rows: Iterable[Scored], result: Callable[[], FileResult], stamps: Mapping[str, str]) -> None:
+        """Saves an export without holding its rows in memory. `result` is asked once they are all read."""
+        execute = self._connection.execute
+        # Reading a large export takes long, so it goes to a private table first and other scans are not locked out.
+        execute("CREATE TEMP TABLE incoming AS SELECT * FROM sessions LIMIT 0")
+        try:
+            execute("BEGIN")
+            self._insert("incoming", "", rows)
+            execute("COMMIT")
+            with transaction(self._connection):
+                self._note_reading(file := result(), stamps)
+                columns = "session_id, in_file, summary, event_keys, event_counts, analysis"
+                execute(f"REPLACE INTO sessions SELECT NULL, ?, {columns} FROM incoming", (file.path,))
+        finally:
+            self._connection.rollback()
+            execute("DROP TABLE temp.incoming")
+
+    def _note_reading(self, file: FileResult, stamps: Mapping[str, str]) -> None:
+        stamp = stamps[file.path] + " unsettled" * (not file.settled)
+        execute = self._connection.execute
+        execute("REPLACE INTO files VALUES (?, ?, ?, ?)", (file.path, stamp, file.verdict, file.reason))
+        if file.is_export:  # Its earlier rows are only a cache of it.
+            execute("DELETE FROM sessions WHERE path = ? AND substr(session_id, 1, 1) = ?", (file.path, EXPORT_MARK))
+        execute("UPDATE sessions SET in_file = 0 WHERE path = ?", (file.path,))
+
+    def _insert(self, table: str, path: str, rows: Iterable[Scored]) -> None:
+        self._connection.executemany(
+            f"REPLACE INTO {table} VALUES (NULL, ?, ?, 1, ?, ?, ?, ?)",
+            ((path, s.session_id, s.summary, s.event_keys, s.event_counts, s.analysis) for s in rows),
+        )
 
     def _redact_old_rows(self) -> None:
         """Redacts again what older rules stored. A row whose transcript is gone would otherwise stay as it is."""
@@ -77,7 +132,7 @@ class Index:
     def sessions(self, path: str) -> Iterator[tuple[int, bool, Summary, bytes]]:
         """The row, presence in the file, summary and first event key of each session ever read from a path."""
         query = f"SELECT id, in_file, summary, substr(event_keys, 1, {KEY_BYTES}) FROM sessions WHERE path = ?"
-        for row, in_file, summary, first_key in self._connection.execute(query, (path,)).fetchall():
+        for row, in_file, summary, first_key in self._connection.execute(query, (path,)):
             yield row, bool(in_file), Summary(*json.loads(summary)), first_key or b""
 
     def paths_with_sessions(self) -> list[str]:

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ import attrs
 from pulse_sessions._engine.engine import Engine
 from pulse_sessions._model.analysis import Analysis, Signal
 from pulse_sessions._model.codec import analysis_from_json, analysis_to_json
-from pulse_sessions._scan.copies import Counts, copied_counts, families, uncopied_signals
+from pulse_sessions._scan.copies import Copy, Counts, copied_counts, families, uncopied_signals
 from pulse_sessions._scan.files import Problem
 from pulse_sessions._scan.filters import Filters, Summary, passes
 from pulse_sessions._scan.index import Index
@@ -51,6 +52,7 @@ class _Kept:
     score: int | None
     last_active: float
     own: Counts
+    cost_includes_subagents: bool
 
 
 class Scan:
@@ -80,12 +82,19 @@ class Scan:
         self.harnesses = frozenset(summary.harness for summary in summaries.values())
         """Those that have sessions in the scanned files, whatever the filters."""
         kept = (
-            _Kept(row, _score(summary, engine.weights), summary.ended_at or 0, own[row])
+            _Kept(
+                row, _score(summary, engine.weights), summary.ended_at or 0, own[row], summary.cost_includes_subagents
+            )
             for row, summary in summaries.items()
             if passes(filters, summary)
         )
         self._kept = sorted(kept, key=lambda each: (each.score is None, each.score or 0, -each.last_active))
         self.totals = _totals(self._kept)
+        exports = [(export, kept.score) for kept in self._kept if (export := summaries[kept.row].export)]
+        self.exported = len(exports)
+        """How many of the sessions come from exports, and so have no transcript."""
+        self._engines = Counter(export[1] for export, score in exports if score is not None)
+        self._engines += Counter({engine.fingerprint: self.totals.scored - self._engines.total()})
 
     def entries(self) -> Iterator[Entry]:
         """Worst first, then the unscored."""
@@ -104,10 +113,27 @@ class Scan:
         return (entry.analysis for entry in self.entries())
 
     def json_texts(self) -> Iterator[str]:
-        """Each analysis as one line of JSON, without the cost of building it."""
-        if self._engine.weights:
-            return (json.dumps(analysis_to_json(analysis)) for analysis in self.analyses())
-        return (self._index.analysis(kept.row) for kept in self._kept)
+        """Each analysis as one line of JSON, without the cost of building it.
+
+        Only one that shares history or cost with another gets its `ledger`. That is enough to reach the same totals.
+        """
+        for kept in self._kept:
+            if self._engine.weights:
+                text = json.dumps(analysis_to_json(self._analysis(kept.row)))
+            else:
+                text = self._index.analysis(kept.row)
+            if kept.row in self._family_of or kept.cost_includes_subagents:
+                text = f'{text[:-1]}, "ledger": {json.dumps(self._ledger(kept))}}}'
+            yield text
+
+    def _ledgers(self) -> Iterator[dict[str, Any]]:
+        """The `ledger` for an export of each analysis, in their order."""
+        return map(self._ledger, self._kept)
+
+    def _ledger(self, kept: _Kept) -> dict[str, Any]:
+        from pulse_sessions._scan.exports.ledger import pack_ledger
+
+        return pack_ledger(kept.cost_includes_subagents, *self._index.ledger(kept.row))
 
 
 def _score(summary: Summary, weights: Mapping[str, float]) -> int | None:
@@ -124,20 +150,31 @@ def _distinct_sessions(
     Of a session in two files, as after archiving or continuing in a new file, the later or longer copy is kept.
     A stream, and its sub-agents, give way to the transcript of the same run.
     """
-    best: dict[tuple[Any, ...], tuple[int, Summary, bytes]] = {}
+    best: dict[tuple[Any, ...], Copy] = {}
+    exported = []
     for path in (*present, *(history or ())):
         for row, in_file, summary, first_key in index.sessions(path):
+            if not in_file and history is None:
+                continue
+            if summary.export:
+                exported.append(Copy(row, summary, first_key, path))
+                continue
             identity = (summary.harness, summary.session_id, first_key or _origin(summary, path))
-            if (in_file or history is not None) and (identity not in best or _rank(summary) > _rank(best[identity][1])):
-                best[identity] = row, summary, first_key
-    whole = {(each.harness, each.session_id) for _, each, _ in best.values() if not each.partial}
+            if identity not in best or _rank(summary) > _rank(best[identity].summary):
+                best[identity] = Copy(row, summary, first_key, path)
+    copies = list(best.values())
+    if exported:
+        from pulse_sessions._scan.exports.merging import merged
+
+        copies = merged(copies, exported, index.analysis)
+    whole = {(each.harness, each.session_id) for _, each, _, _ in copies if not each.partial}
 
     def is_replaced(each: Summary) -> bool:
         is_of_replaced_stream = (each.harness, each.parent_id) in whole and each.session_id.startswith("agent-")
         return each.partial and ((each.harness, each.session_id) in whole or is_of_replaced_stream)
 
-    kept = [each for each in best.values() if not is_replaced(each[1])]
-    return {row: summary for row, summary, _ in kept}, {row: key for row, _, key in kept}
+    kept = [copy for copy in copies if not is_replaced(copy.summary)]
+    return {copy.row: copy.summary for copy in kept}, {copy.row: copy.first_key for copy in kept}
 
 
 def _rank(summary: Summary) -> tuple[bool, float, int]:

@@ -42,6 +42,9 @@ def scan(
 
     Without paths it reads each harness's own folders, and includes the sessions that were indexed there and have since
     been deleted. `progress` gets the bytes done and the bytes to do. What is scored is kept if the scan is interrupted.
+
+    Pulse's own exports and sidecars are merged in, unless a `format` is given. Their analyses have `from_export` in
+    `details`.
     """
     engine = engine or Engine()
     if format:
@@ -51,7 +54,7 @@ def scan(
     job = make_job(unweighted, format)
     problems: list[Problem] = []
     roots = [Path(path) for path in paths] or default_places(engine.registry)
-    listed = list_files(roots, problems, named=bool(paths))
+    listed = list_files(roots, problems, named=bool(paths), sidecars=bool(paths) and not format)
     files = {file.path: file for file in with_companions(listed, engine.registry)}
     stamps = {path: f"{job.key} {file.stamp}" for path, file in files.items()}
     failures: dict[str, str] = {}
@@ -60,7 +63,12 @@ def scan(
         done, total = 0, sum(file.size for file in stale)
         with contextlib.closing(score_all(job, stale, jobs, scheduler)) as batches:
             for results in batches:
-                index.save(results, stamps)
+                index.save((result for result in results if result.verdict != "large export"), stamps)
+                for path in (result.path for result in results if result.verdict == "large export"):
+                    from pulse_sessions._scan.exports.importing import Export
+
+                    export = Export(path, engine.registry)
+                    index.save_export(export.rows(), export.result, stamps)
                 failures.update(failure for result in results for failure in result.failures)
                 done += sum(files[result.path].size for result in results)
                 if progress:
@@ -93,17 +101,23 @@ def session_files(paths: Sequence[str | os.PathLike[str]], registry: Registry) -
     Nothing is scored, so a program that watches a history can call this often and scan only after a change.
     """
     roots = [Path(path) for path in paths] or default_places(registry)
-    files = with_companions(list_files(roots, [], named=bool(paths)), registry)
+    files = with_companions(list_files(roots, [], named=bool(paths), sidecars=bool(paths)), registry)
     return {file.path: file.stamp for file in sorted(files, key=lambda file: -file.modified)}
 
 
 def sessions_of(
     analyses: Iterable[Analysis], registry: Registry, format: str | None = None
 ) -> Iterator[tuple[Analysis, Session | None]]:
-    """The session behind each analysis, or None where it can no longer be read. Each file is read once."""
+    """The session behind each analysis, or None for an export and for a transcript that is gone.
+
+    Each file is read once.
+    """
     by_path: dict[str | None, dict[str, Analysis]] = defaultdict(dict)
     for analysis in analyses:
-        by_path[analysis.path][analysis.session_id] = analysis
+        if "from_export" in analysis.details:
+            yield analysis, None
+        else:
+            by_path[analysis.path][analysis.session_id] = analysis
     for path, wanted in by_path.items():
         prefix = next(iter(wanted)).partition("#")[0] if len(wanted) == 1 else None
         with contextlib.suppress(PulseError):

@@ -3,7 +3,6 @@
 import hashlib
 import json
 from pathlib import Path
-from typing import Literal
 
 import attrs
 
@@ -12,15 +11,15 @@ from pulse_sessions._errors import PulseError
 from pulse_sessions._model.codec import analysis_to_json
 from pulse_sessions._model.session import Session
 from pulse_sessions._plugins.sources import hash_sources, package_of
-from pulse_sessions._reading.formats import NotATranscript, read_sessions, skipped_summary
+from pulse_sessions._reading.formats import IsAnExport, NotATranscript, read_sessions, skipped_summary
 from pulse_sessions._reading.source import Source
 from pulse_sessions._scan.copies import event_ledger
+from pulse_sessions._scan.files import SIDECAR_ENDING
 from pulse_sessions._scan.filters import summarise
+from pulse_sessions._scan.index import FileResult, Scored, Verdict
 from pulse_sessions._settings import Settings
 from pulse_sessions._text.quoting import quote
 from pulse_sessions._text.redaction.finder import REDACTION_VERSION
-
-Verdict = Literal["read", "unusable", "foreign"]
 
 
 @attrs.frozen
@@ -31,30 +30,6 @@ class Job:
     settings: Settings
     task_type: str | None
     format: str | None
-
-
-@attrs.frozen
-class Scored:
-    """One session's result, already serialised for the index."""
-
-    session_id: str
-    summary: str
-    event_keys: bytes
-    event_counts: bytes
-    analysis: str
-
-
-@attrs.frozen
-class FileResult:
-    """What a worker sends back for one file."""
-
-    path: str
-    verdict: Verdict
-    reason: str | None
-    sessions: tuple[Scored, ...]
-    settled: bool
-    """False when reading the same bytes later may give another result."""
-    failures: tuple[tuple[str, str], ...]
 
 
 _engines: dict[str, Engine] = {}
@@ -94,6 +69,8 @@ def _key(engine: Engine, format: str | None) -> str:
 
 
 def _score_file(path: str, engine: Engine, format: str | None) -> FileResult:
+    if not format and path.endswith(SIDECAR_ENDING):
+        return _import(path, engine)
     source = Source(Path(path))
     sessions: list[Scored] = []
     failures: dict[str, str] = {}
@@ -104,6 +81,8 @@ def _score_file(path: str, engine: Engine, format: str | None) -> FileResult:
             sessions.append(_score(session, engine, failures))
             running = running or session.running
         reason = skipped_summary(source)
+    except IsAnExport:
+        return _import(path, engine)
     except PulseError as error:
         verdict, reason = "foreign" if isinstance(error, NotATranscript) else "unusable", str(error)
     except RecursionError:
@@ -111,6 +90,12 @@ def _score_file(path: str, engine: Engine, format: str | None) -> FileResult:
     failures |= {f"plugin {name}": why for name, why in engine.registry.failures.items()}
     settled = verdict != "unusable" and not running and not failures
     return FileResult(path, verdict, reason and quote(reason, 500), tuple(sessions), settled, tuple(failures.items()))
+
+
+def _import(path: str, engine: Engine) -> FileResult:
+    from pulse_sessions._scan.exports.importing import import_if_small
+
+    return import_if_small(path, engine.registry)
 
 
 def _score(session: Session, engine: Engine, failures: dict[str, str]) -> Scored:

@@ -1,4 +1,8 @@
-"""The one reader behind every command: a scan of the transcripts, plus the sidecars whose transcript is missing."""
+"""Reads a corpus for every command of the lab.
+
+The core's scan reads transcripts, exports and sidecars. This adds the sidecars of hermes-pulse, and the judge's
+verdicts from a sidecar whose transcript is here too.
+"""
 
 import functools
 import os
@@ -28,7 +32,7 @@ class Member:
     cost_usd: float | None
     """Leaves out history copied from another member, so that costs can be added up."""
     file: Path
-    """Its transcript, or else its sidecar or export."""
+    """Its transcript, or else its sidecar, or its export with `#` and its number there."""
 
     @property
     def has_transcript(self) -> bool:
@@ -64,15 +68,21 @@ def read_corpus(paths: Sequence[Path], filters: Filters | None = None, *, finish
         raise PulseError(f"{missing[0]}: no such file or folder")
     filters = filters or Filters()
     files = list(_stored_files(paths))
-    stored, problems = _read_sidecars(file for file in files if file.name != INDEX_NAME)
+    stored, unreadable = _read_sidecars(file for file in files if file.name != INDEX_NAME)
+    not_for_scan = {member.file for member in stored if _is_from_hermes_pulse(member)} | unreadable.keys()
     members: list[Member] = []
-    if (transcripts := [path for path in paths if not path.name.endswith(sidecars.ENDING)]) or not paths:
+    problems = 0
+    if (to_scan := [path for path in paths if _absolute(path) not in not_for_scan]) or not paths:
         # Filter afterwards if there are sidecars, or that of a filtered-out transcript would count in its place.
-        with scanned(transcripts, None if stored else filters) as scan:
+        with scanned(to_scan, None if stored else filters) as scan:
             if fatal := next((problem for problem in scan.problems if problem.fatal), None):
                 raise PulseError(f"{fatal.path} cannot be used")
-            problems += len(scan.problems) + len(scan.failures)
+            problems = len(scan.problems) + len(scan.failures)
+            for problem in scan.problems:
+                unreadable.pop(Path(problem.path), None)
             members = [Member(e.analysis, e.own.cost_usd, Path(e.analysis.path or "")) for e in scan.entries()]
+    problems += len(unreadable)
+    _say_skipped(unreadable)
     left_out = {file for index in files if index.name == INDEX_NAME for file in superseded_files(index)}
     left_out |= _nested_exports(members, paths)
     members = _merged(_as_finished(members) if finished else members, stored)
@@ -129,10 +139,18 @@ def worst_first(member: Member) -> tuple[bool, int, str, Path]:
     return member.analysis.score is None, member.analysis.score or 0, member.analysis.session_id, member.file
 
 
+def _absolute(path: Path) -> Path:
+    return Path(os.path.normpath(path.absolute()))
+
+
+def _is_from_hermes_pulse(member: Member) -> bool:
+    return member.analysis.engine.fingerprint == sidecars.HERMES_PULSE
+
+
 def _stored_files(paths: Iterable[Path]) -> Iterator[Path]:
-    """Sidecars and snapshot indexes, which a scan passes over."""
+    """The sidecars and snapshot indexes under the paths."""
     seen: set[str] = set()
-    for root in (os.path.normpath(path.absolute()) for path in paths):
+    for root in (str(_absolute(path)) for path in paths):
         if root.endswith(sidecars.ENDING):
             yield Path(root)
         for folder, folders, names in os.walk(root, followlinks=True):
@@ -157,19 +175,24 @@ def _nested_exports(members: Iterable[Member], paths: Sequence[Path]) -> set[Pat
     }
 
 
-def _read_sidecars(files: Iterable[Path]) -> tuple[list[Member], int]:
-    stored, problems = [], 0
+def _read_sidecars(files: Iterable[Path]) -> tuple[list[Member], dict[Path, str]]:
+    """Those that can be read, and for each other the reason."""
+    stored, unreadable = [], {}
     for file in files:
         try:
             analysis = sidecars.read_sidecar(file)
         except (PulseError, OSError) as error:
-            if (problems := problems + 1) <= _PROBLEMS_SHOWN:
-                notice(f"{file}: skipped: {getattr(error, 'strerror', None) or error}")
+            unreadable[file] = str(getattr(error, "strerror", None) or error)
         else:
             stored.append(Member(analysis, analysis.metrics.cost_usd, file))
-    if problems > _PROBLEMS_SHOWN:
-        notice(f"{problems - _PROBLEMS_SHOWN} more sidecars were skipped")
-    return stored, problems
+    return stored, unreadable
+
+
+def _say_skipped(unreadable: dict[Path, str]) -> None:
+    for file, reason in list(unreadable.items())[:_PROBLEMS_SHOWN]:
+        notice(f"{file}: skipped: {reason}")
+    if len(unreadable) > _PROBLEMS_SHOWN:
+        notice(f"{len(unreadable) - _PROBLEMS_SHOWN} more sidecars were skipped")
 
 
 def _as_finished(members: list[Member]) -> list[Member]:
@@ -182,7 +205,10 @@ def _as_finished(members: list[Member]) -> list[Member]:
 
 
 def _merged(scanned_members: list[Member], stored: list[Member]) -> list[Member]:
-    """Each session once. A sidecar's recorded path is never followed out of the corpus: a later run may be there."""
+    """The scan's sessions with their sidecars' verdicts, and the sessions that only hermes-pulse's sidecars have.
+
+    The path that a sidecar records is never opened, since a later run may be there by now.
+    """
     if not stored:
         return scanned_members
     members = list(scanned_members)
@@ -191,15 +217,16 @@ def _merged(scanned_members: list[Member], stored: list[Member]) -> list[Member]
         analysis = member.analysis
         keys = (sidecars.sidecar_of(member.file), analysis.session_id, *_match_keys(member), _identity(member))
         places.update(dict.fromkeys(keys, place))
-    seen: set[Hashable] = set()
-    # Of two sidecars for one session, the one from the longer transcript, and ours before the original's.
+    seen = {member.analysis.session_id for member in members if not member.has_transcript}
+    # The verdicts on the longest version of a conversation come first, and are the ones that stay.
     for member in sorted(stored, key=lambda each: -each.analysis.metrics.total_turns):
         identity = _identity(member)
         found = next((places[key] for key in (*_match_keys(member), identity, member.file) if key in places), None)
         if found is not None:
-            members[found] = _with_verdicts(members[found], member.analysis)
-        elif identity not in seen:
-            seen.update((identity, member.analysis.session_id))
+            if members[found].has_transcript:
+                members[found] = _with_verdicts(members[found], member.analysis)
+        elif _is_from_hermes_pulse(member) and member.analysis.session_id not in seen:
+            seen.add(member.analysis.session_id)
             members.append(member)
     return members
 
@@ -212,7 +239,7 @@ def _match_keys(member: Member) -> tuple[Hashable, ...]:
 
 def _identity(member: Member) -> Hashable:
     analysis = member.analysis
-    if analysis.engine.fingerprint == sidecars.ORIGINAL:
+    if _is_from_hermes_pulse(member):
         return analysis.session_id
     return analysis.session_id, analysis.started_at or (analysis.path, analysis.score, analysis.metrics)
 

@@ -21,11 +21,11 @@ from pulse_sessions.loading import Source, as_mapping, as_name, as_text
 from pulse_sessions.text import quote
 
 ENDING = ".score.json"
-ORIGINAL = "hermes-pulse"
+HERMES_PULSE = "hermes-pulse"
 """Stands for the fingerprint in sidecars that have none."""
 _VERSION = 1
-_FLAT_KEYS = ("format_version", "cost_usd", "active_skills", "session_tags")
-_ORIGINAL_USER_SIGNALS = ("correction_chain", "frustration", "goal_drift", "vague_prompts", "shrinking_prompts")
+_FLAT_KEYS = ("format_version", "cost_usd", "active_skills", "session_tags", "ledger")
+_HERMES_PULSE_USER_SIGNALS = ("correction_chain", "frustration", "goal_drift", "vague_prompts", "shrinking_prompts")
 
 
 def sidecar_of(transcript: Path) -> Path:
@@ -45,16 +45,16 @@ def read_sidecar(path: Path) -> Analysis:
     if "engine" in data:
         analysis = analysis_from_json({key: value for key, value in data.items() if key not in _FLAT_KEYS})
     else:
-        analysis = _from_original(data, path)
+        analysis = _from_hermes_pulse(data, path)
     cost, duration = (_number(value, -1) for value in (analysis.metrics.cost_usd, analysis.metrics.duration_s))
     metrics = attrs.evolve(
         analysis.metrics, cost_usd=cost if cost >= 0 else None, duration_s=duration if duration >= 0 else None
     )
-    signals = tuple(map(_made_safe, analysis.signals))
+    signals = tuple(map(_redacted, analysis.signals))
     return attrs.evolve(analysis, metrics=metrics, signals=signals, title=quote(analysis.title))
 
 
-def _from_original(data: Mapping[str, Any], path: Path) -> Analysis:
+def _from_hermes_pulse(data: Mapping[str, Any], path: Path) -> Analysis:
     score = None if data["score"] is None else round(data["score"])
     task_type = cast(TaskType, quote(as_name(data.get("task_type")) or "chat"))
     return Analysis(
@@ -65,11 +65,11 @@ def _from_original(data: Mapping[str, Any], path: Path) -> Analysis:
         status="insufficient_data" if score is None else "ok",
         # It writes 0.0 for every model whose price it does not know.
         metrics=Metrics(task_type=task_type, cost_usd=_number(data.get("cost_usd")) or None),
-        engine=EngineReport(ORIGINAL),
+        engine=EngineReport(HERMES_PULSE),
         score=score,
         colour=None if score is None else colour_of(score),
         penalty=_number(data.get("penalty")),
-        signals=tuple(_original_signal(as_mapping(signal)) for signal in _list(data.get("signals"))),
+        signals=tuple(_hermes_pulse_signal(as_mapping(signal)) for signal in _list(data.get("signals"))),
         path=as_name(data.get("path")),
         skills=tuple(filter(None, map(as_name, _list(data.get("active_skills"))))),
         tags=tuple(filter(None, map(as_name, _list(data.get("session_tags"))))),
@@ -77,12 +77,12 @@ def _from_original(data: Mapping[str, Any], path: Path) -> Analysis:
     )
 
 
-def _original_signal(data: Mapping[str, Any]) -> Signal:
+def _hermes_pulse_signal(data: Mapping[str, Any]) -> Signal:
     name, label, severity = as_name(data.get("name")) or "unknown", as_text(data.get("label")), data.get("severity")
     skill = re.search(r"Skill '([^']{1,200})'", label)
     return Signal(
         name=name,
-        target="user" if name in _ORIGINAL_USER_SIGNALS else "agent",
+        target="user" if name in _HERMES_PULSE_USER_SIGNALS else "agent",
         severity=cast(Severity, severity if severity in ("info", "critical") else "warning"),
         penalty=_number(data.get("penalty")),
         label=label,
@@ -91,7 +91,7 @@ def _original_signal(data: Mapping[str, Any]) -> Signal:
     )
 
 
-def _made_safe(signal: Signal) -> Signal:
+def _redacted(signal: Signal) -> Signal:
     return attrs.evolve(
         signal,
         name=quote(signal.name),

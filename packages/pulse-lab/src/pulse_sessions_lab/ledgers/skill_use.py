@@ -49,7 +49,7 @@ def _loads_skills(tool_name: str) -> bool:
 
 def _never_worked(analysis: Analysis) -> bool:
     """All that a sidecar can tell. The original's count no calls, so only their signal speaks."""
-    return analysis.engine.fingerprint != sidecars.ORIGINAL and all(map(_loads_skills, analysis.metrics.tool_names))
+    return analysis.engine.fingerprint != sidecars.HERMES_PULSE and all(map(_loads_skills, analysis.metrics.tool_names))
 
 
 def _idle_by_transcript(session: Session) -> dict[str, bool]:

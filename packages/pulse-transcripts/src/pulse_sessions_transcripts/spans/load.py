@@ -1,6 +1,7 @@
 """Reads OpenTelemetry GenAI and OpenInference spans: a session for each conversation and each sub-agent."""
 
 import functools
+import re
 from collections.abc import Callable, Iterator
 
 import attrs
@@ -47,7 +48,15 @@ def sessions_of(unlinked: list[Span], default_id: str) -> Iterator[Session]:
             interactive=False if thread.parent else None,
             has_text=any(each.text for each in messages if each.role in ("user", "assistant")),
             skills=skills_used(messages),
+            details=_trace_link(thread),
         )
+
+
+def _trace_link(thread: Thread) -> dict[str, str]:
+    """The ids of the span that ended last, to which the `otlp` sink ties the session's score."""
+    last = max(thread.spans, key=lambda span: (span.end, -span.start))
+    trace, span = (each.lower().removeprefix("0x") for each in (last.trace, last.id))
+    return {"trace_id": trace, "span_id": span} if re.fullmatch("[0-9a-f]{32}:[0-9a-f]{16}", f"{trace}:{span}") else {}
 
 
 def _messages(thread: Thread) -> tuple[Message, ...]:

@@ -31,6 +31,7 @@ from pulse_sessions._text.figures import counted, money, short_id
 from pulse_sessions._text.quoting import quote
 
 _EMPTY_FOLDER = "no session found in this folder"
+_UNNAMED_PROBLEM = Problem("", "a file was skipped, whole or in part")
 
 
 @click.command(cls=options.JudgedCommand)
@@ -42,6 +43,7 @@ _EMPTY_FOLDER = "no session found in this folder"
 @options.json_option
 @options.strict_options
 @options.sink_option
+@options.sharing_options
 @click.option("--jobs", "-j", type=click.IntRange(1), help="Worker processes.  [default: all cores]")
 @click.option("--scheduler", metavar="ADDRESS", help="Score on this Dask cluster, whose workers see the same paths.")
 @click.option("--no-index", is_flag=True, help="Read everything afresh and store nothing.")
@@ -57,6 +59,7 @@ def scan(
     as_json: bool,
     strict: bool,
     sinks: list[options.ChosenSink],
+    sharing: options.Sharing,
     jobs: int | None,
     scheduler: str | None,
     no_index: bool,
@@ -64,11 +67,13 @@ def scan(
     **judge_options: Any,
 ) -> None:
     """Score every session under PATHS, or in every harness's own folders, and list the worst first."""
-    engine = app().engine(task_type, None if paths else usable_weights())
+    is_for_others = any(sharing)
+    engine = app().engine(task_type, None if paths or is_for_others else usable_weights())
     with scanned(
         paths, filters, engine, format=format, use_index=not no_index, jobs=jobs, scheduler=scheduler
     ) as result:
-        analyses: Callable[[], Iterable[Analysis]] = result.analyses
+        found: Callable[[], Iterable[Analysis]] = result.analyses
+        ledgers: Callable[[], Iterable[dict[str, Any]]] = result._ledgers
         texts: Iterable[str] = result.json_texts()
         totals = result.totals
         for folder in result.empty_folders:
@@ -77,14 +82,24 @@ def scan(
         prompts = []
         if deep:
             judged = sorted(_judged(result, engine, format, judge_options), key=lambda a: (a.score is None, a.score))
-            analyses, texts = judged.copy, (json.dumps(analysis_to_json(analysis)) for analysis in judged)
+            by_place = dict(zip(map(_place, found()), ledgers(), strict=True))
+            found, ledgers = judged.copy, [by_place[_place(analysis)] for analysis in judged].copy
             prompts = [prompt for analysis in judged if (prompt := analysis.details.get("deep", {}).get("prompt"))]
             if scores := [analysis.score for analysis in judged if analysis.score is not None]:
                 totals = attrs.evolve(totals, mean_score=round(sum(scores) / len(scores), 1))
-        options.write_sinks(sinks, analyses)
+
+        def analyses() -> Iterator[Analysis]:
+            return map(sharing.apply, found())
+
+        def with_ledgers() -> Iterator[Analysis]:
+            return map(_with_ledger, analyses(), ledgers())
+
+        if deep or is_for_others:
+            texts = (json.dumps(analysis_to_json(analysis)) for analysis in with_ledgers())
+        options.write_sinks(sinks, analyses, with_ledgers)
         if not options.takes_stdout(sinks):
             if as_json:
-                _print_json(texts, totals, result)
+                _print_json(texts, totals, [_UNNAMED_PROBLEM if sharing.no_text else each for each in result.problems])
             elif prompts:
                 print_prompt(itertools.chain.from_iterable(prompts))
             elif totals.sessions:
@@ -96,12 +111,21 @@ def scan(
     context.exit(int(is_unusable or (strict and (has_skipped or bool(result.failures)))))
 
 
+def _place(analysis: Analysis) -> tuple[str | None, str]:
+    return analysis.path, analysis.session_id
+
+
+def _with_ledger(analysis: Analysis, ledger: dict[str, Any]) -> Analysis:
+    return attrs.evolve(analysis, details={**analysis.details, "ledger": ledger}) if ledger else analysis
+
+
 def _judged(result: Scan, engine: Engine, format: str | None, judge_options: Mapping[str, Any]) -> Iterator[Analysis]:
     """A failure or a spent budget ends the judging and fails the scan, but what was paid for is still shown."""
     has_stopped, done = False, 0
     for analysis, session in sessions_of(result.analyses(), engine.registry, format):
         if session is None:
-            notice(f"{analysis.session_id} is not judged: its transcript can no longer be read")
+            if "from_export" not in analysis.details:  # The scan has said how many of those there are.
+                notice(f"{analysis.session_id} is not judged: its transcript can no longer be read")
         elif not has_stopped:
             try:
                 analysis = engine.judge(session, analysis, judge_options)
@@ -125,13 +149,13 @@ def _nothing_found(paths: tuple[Path, ...], filters: Filters) -> str:
     return f"no session found. Looked in:{looked}\nTry `pulse demo`."
 
 
-def _print_json(texts: Iterable[str], totals: Totals, result: Scan) -> None:
+def _print_json(texts: Iterable[str], totals: Totals, skipped: Iterable[Problem]) -> None:
     """Streams, so that memory does not grow with the history."""
     write = sys.stdout.write
     write('{"sessions": [')
     for number, text in enumerate(texts):
         write(f"{',' * bool(number)}\n{text}")
-    problems = [{"path": problem.path, "reason": problem.reason} for problem in result.problems]
+    problems = [{"path": problem.path, "reason": problem.reason} for problem in skipped]
     write(f'\n],\n"totals": {json.dumps(attrs.asdict(totals))},\n"problems": {json.dumps(problems)}}}\n')
 
 
@@ -160,7 +184,8 @@ def _print_list(analyses: list[Analysis], totals: Totals) -> None:
     output.print(f"{work} ({totals.tool_error_count:,} failed){cost}")
     if len(analyses) < totals.sessions:
         output.print(f"The worst {len(analyses)} are listed; --top 0 lists all.", style="dim")
-    output.print("To open one: pulse --session ID", style="dim")
+    if any(analysis.path and "from_export" not in analysis.details for analysis in analyses):
+        output.print("To open one: pulse --session ID", style="dim")
 
 
 def _cells(analysis: Analysis) -> dict[str, str]:

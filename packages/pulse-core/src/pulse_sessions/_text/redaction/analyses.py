@@ -1,8 +1,9 @@
 """Redacts analyses: new ones with the help of their session, and stored ones that older rules let through."""
 
+import functools
 import json
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import attrs
 
@@ -72,6 +73,19 @@ def redact_stored(text: str) -> str:
     redactor = Redactor()
     redact_strings(analysis, redactor.text)  # A first pass, so that a value found in one quote is known in the others.
     return json.dumps(redact_strings(analysis, redactor.text))
+
+
+def redact_imported(record: dict[str, Any]) -> dict[str, Any]:
+    """The JSON value of an analysis from someone's export, redacted whichever rules it says were applied."""
+    if not isinstance(engine := record.get("engine"), dict):
+        return record
+    if engine.get("redaction") != REDACTION_VERSION:
+        stale = {**record, "engine": {**engine, "redaction": 0}}
+        return cast(dict[str, Any], json.loads(redact_stored(json.dumps(stale))))
+    return cast(dict[str, Any], redact_strings(record, _redact_recurring))
+
+
+_redact_recurring = functools.lru_cache(maxsize=4096)(redact)
 
 
 def redact_strings(value: Any, clean: Callable[[str], str] = redact) -> Any:
