@@ -5,7 +5,9 @@ import contextlib
 import http.client
 import itertools
 import json
-from collections.abc import Callable
+import socket
+import threading
+from collections.abc import Callable, Iterator
 from typing import Any, Self
 from urllib.parse import urlsplit
 
@@ -15,6 +17,7 @@ from websockets.exceptions import WebSocketException
 
 HOST = "127.0.0.1"
 TIMEOUT = 15.0
+HTTP_TIMEOUT = 5.0
 
 Message = dict[str, Any]
 
@@ -26,15 +29,31 @@ class ProtocolError(PulseError):
 def fetch_json(port: int, path: str) -> Any:
     """Uses no proxy and follows no redirect."""
     try:
-        with contextlib.closing(http.client.HTTPConnection(HOST, port, timeout=5)) as connection:
+        with contextlib.closing(http.client.HTTPConnection(HOST, port, timeout=HTTP_TIMEOUT)) as connection:
             connection.request("GET", path)
-            return json.loads(connection.getresponse().read(2**24))
+            with _deadline(connection.sock):
+                return json.loads(connection.getresponse().read(2**24))
     except OSError as error:
         raise PulseError(
             f"no browser answers on port {port} ({error.strerror or error}); start one with `pulse browser launch`"
         ) from None
     except (ValueError, http.client.HTTPException):
         raise PulseError(f"what answers on port {port} is not Chromium's debugging port") from None
+
+
+@contextlib.contextmanager
+def _deadline(connected: socket.socket) -> Iterator[None]:
+    """Ends the connection when time is up. A socket's own time-out starts again with each byte."""
+
+    def hang_up() -> None:
+        with contextlib.suppress(OSError):
+            connected.shutdown(socket.SHUT_RDWR)
+
+    (timer := threading.Timer(HTTP_TIMEOUT, hang_up)).start()
+    try:
+        yield
+    finally:
+        timer.cancel()
 
 
 class Connection:
