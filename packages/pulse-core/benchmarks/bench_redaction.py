@@ -21,7 +21,8 @@ REPEATED = (
 TEXTS: dict[str, Callable[[int], str]] = {
     **{f"{piece!r} repeated": lambda size, piece=piece: piece * (size // len(piece)) for piece in REPEATED},
     "Base64": lambda size: base64.b64encode(random.Random(size).randbytes(size * 3 // 4)).decode(),
-    "different secrets": lambda size: "".join(f"token_{at}=Zq{size + at:07}x8Lw\n" for at in range(size // 25)),
+    # No two sizes share a value, or the repeated small runs would be answered from a cache.
+    "different secrets": lambda size: "".join(f"token_{at}=Zq{size * 10**5 + at}x\n" for at in range(size // 25)),
 }
 
 
