@@ -13,7 +13,7 @@ from pulse_sessions.storage import data_folder
 
 HERE = Path(__file__).parent
 SCENARIO = runpy.run_path(str(HERE / "compatibility/scenario.py"))
-SINKS = [f"--sink {name}={{}}" for name in Registry.discover().sinks]
+SINKS = [f"--sink {name}={{}}" for name, sink in Registry.discover().sinks.items() if not sink.takes_address]
 USES = {
     "pulse --sink": [f"--file runs/bad/late-fees.json {sink}" for sink in SINKS],
     "pulse scan --sink": [f"scan runs {sink}" for sink in SINKS],

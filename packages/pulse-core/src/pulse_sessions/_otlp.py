@@ -6,8 +6,10 @@ import logging
 import os
 import re
 import sqlite3
+import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, wait
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -27,6 +29,7 @@ _EVENT_NAME = "gen_ai.evaluation.result"
 _TEXT_VARIABLE = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
 _TEXT_VALUES = ("true", "event_only", "span_and_event")
 _BATCH_EVENTS = 500
+_DEFAULT_TIMEOUT_S = 10
 _MIGRATIONS = (("CREATE TABLE sent (endpoint TEXT, event TEXT, PRIMARY KEY (endpoint, event)) WITHOUT ROWID",),)
 
 
@@ -137,6 +140,23 @@ class _Complaints(logging.Handler):
         self.latest = quote(record.getMessage(), 300)
 
 
+def _before_deadline(request: Callable[[], object]) -> object:
+    """The request's result, or None if it takes too long. The SDK's own time-out starts again with each byte."""
+    setting = os.environ.get("OTEL_EXPORTER_OTLP_LOGS_TIMEOUT") or os.environ.get("OTEL_EXPORTER_OTLP_TIMEOUT") or ""
+    seconds = float(setting) if re.fullmatch(r"\d{1,6}(?:\.\d+)?", setting.strip()) else _DEFAULT_TIMEOUT_S
+    future: Future[object] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(request())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()  # A pool's thread would be waited for at exit.
+    # Twice the SDK's limit, so that the SDK normally gives up first, and says why.
+    return future.result() if wait([future], 2 * seconds).done else None
+
+
 @contextlib.contextmanager
 def _exporter(endpoint: str) -> Iterator[Callable[[Sequence[_Event]], str | None]]:
     """A function that sends a batch and gives the reason if that failed. The SDK's own batching would hide it."""
@@ -167,7 +187,10 @@ def _exporter(endpoint: str) -> Iterator[Callable[[Sequence[_Event]], str | None
             )
         records = collected.get_finished_logs()
         collected.clear()
-        return None if exporter.export(records) == export.LogRecordExportResult.SUCCESS else complaints.latest
+        result = _before_deadline(lambda: exporter.export(records))
+        if result is None:
+            return "no complete answer came in time"
+        return None if result == export.LogRecordExportResult.SUCCESS else complaints.latest
 
     logging.getLogger("opentelemetry").addHandler(complaints)
     try:

@@ -39,7 +39,7 @@ def plain(attributes):
 
 @pytest.fixture
 def receiver(monkeypatch):
-    state = SimpleNamespace(status=200, requests=[], records=[])
+    state = SimpleNamespace(status=200, requests=[], records=[], slow_bytes=0)
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
@@ -50,8 +50,11 @@ def receiver(monkeypatch):
             if state.status == 200:
                 state.records += logs.scope_logs[0].log_records
             self.send_response(state.status)
-            self.send_header("Content-Length", "0")
+            self.send_header("Content-Length", str(state.slow_bytes))
             self.end_headers()
+            for _ in range(state.slow_bytes):
+                time.sleep(0.02)
+                self.wfile.write(b" ")
 
         def log_message(self, *_):
             pass
@@ -114,6 +117,33 @@ def test_a_failed_delivery_exits_1_and_is_sent_next_time(receiver, capsys):
     receiver.status = 200
     assert send(f"otlp-new={receiver.url}") == 0
     assert len(receiver.records) == 2
+
+
+def test_an_answer_that_trickles_is_given_up(receiver, monkeypatch, capsys):
+    receiver.slow_bytes = 100
+    monkeypatch.setenv("OTEL_EXPORTER_OTLP_TIMEOUT", "0.5")
+    assert send(f"otlp={receiver.url}") == 1
+    assert "no complete answer" in capsys.readouterr().err
+
+
+def test_no_credential_is_sent_with_the_text(receiver, monkeypatch):
+    monkeypatch.setenv("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT", "true")
+    secret = "madeUp7Qz4Xk"
+    messages = [{"role": "user", "content": f"Deploy it. The password is {secret}"}]
+    for _ in range(4):
+        call = {"name": "bash", "arguments": {"command": f"./deploy {secret}"}}
+        messages.append({"role": "assistant", "content": "", "tool_calls": [call]})
+        messages.append({"role": "tool", "content": f"Error: refused {secret}", "is_error": True})
+    Path("chat.json").write_text(json.dumps(messages))
+    assert run(["scan", "chat.json", "--sink", f"otlp={receiver.url}"]) == 0
+    # An export from before redaction had a version.
+    assert (
+        send(f"otlp={receiver.url}", {"signals": [LOOP | {"label": "", "evidence": [f"redis-cli -a {secret}"]}]}) == 0
+    )
+    fresh, old = (body for *_, body in receiver.requests)
+    assert b"./deploy [REDACTED" in fresh
+    assert b"redis-cli -a [REDACTED" in old
+    assert secret.encode() not in fresh + old
 
 
 def test_a_scheduled_run_sends_only_what_is_new(receiver):

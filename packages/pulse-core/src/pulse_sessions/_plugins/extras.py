@@ -21,7 +21,7 @@ COMMANDS = {
     for command in commands.split()
 }
 # Extras that add a library and no package of ours, and the module that shows that each is installed.
-_LIBRARY_EXTRAS = {"recall": "mcp", "dask": "distributed"}
+_LIBRARY_EXTRAS = {"recall": "mcp", "dask": "distributed", "otlp": "opentelemetry"}
 SINKS = {"parquet": "lab", "hermes": "hermes"}
 
 # Format, extra, and a mark that is enough to tell the format from plain chat.
