@@ -2,8 +2,8 @@
 
 import click
 
+from pulse_sessions._text.credentials.finder import redact
 from pulse_sessions._text.quoting import printable
-from pulse_sessions._text.redaction.finder import redact
 
 
 def notice(text: str) -> None:

@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pulse_sessions._text import secrets
-from pulse_sessions._text.redaction import clues, commands, formats
-from pulse_sessions._text.redaction.names import NAME_PARTS, name_kind
+from pulse_sessions._text.credentials import clues, commands, formats
+from pulse_sessions._text.credentials.names import NAME_PARTS, name_kind
 from pulse_sessions.text import find_secrets, quote, redact
 
 SHAPES = tomllib.loads(Path(__file__).with_name("credentials.toml").read_text(encoding="utf-8"))

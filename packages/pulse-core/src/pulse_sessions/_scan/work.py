@@ -18,8 +18,8 @@ from pulse_sessions._scan.files import SIDECAR_ENDING
 from pulse_sessions._scan.filters import summarise
 from pulse_sessions._scan.index import FileResult, Scored, Verdict
 from pulse_sessions._settings import Settings
+from pulse_sessions._text.credentials.finder import REDACTION_VERSION
 from pulse_sessions._text.quoting import quote
-from pulse_sessions._text.redaction.finder import REDACTION_VERSION
 
 
 @attrs.frozen

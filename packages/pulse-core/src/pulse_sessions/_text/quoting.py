@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable
 
+from pulse_sessions._text.credentials.finder import redact
 from pulse_sessions._text.encoding import mend_surrogates
-from pulse_sessions._text.redaction.finder import redact
 
 _ESCAPE_SEQUENCE = r"\x1b(?:\[[0-?]{0,40}[ -/]{0,4}[@-~]|\][^\x07\x1b]{0,2000}(?:\x07|\x1b\\))"
 _CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"

@@ -1,0 +1,1 @@
+"""Applies the rules of `credentials` to whole sessions and analyses."""

@@ -9,7 +9,7 @@ import attrs
 
 from pulse_sessions._model.analysis import Analysis
 from pulse_sessions._model.session import Session
-from pulse_sessions._text.redaction.finder import REDACTION_VERSION, redact
+from pulse_sessions._text.credentials.finder import REDACTION_VERSION, redact
 from pulse_sessions._text.redaction.sessions import Redactor
 
 CURRENT_MARK = f'"redaction": {REDACTION_VERSION}'

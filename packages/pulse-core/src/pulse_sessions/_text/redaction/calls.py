@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from pulse_sessions._model.session import Session, ToolCall
-from pulse_sessions._text.redaction.clues import compiled
-from pulse_sessions._text.redaction.names import is_credential_file, name_kind
-from pulse_sessions._text.redaction.values import is_distinctive, is_generated
+from pulse_sessions._text.credentials.clues import compiled
+from pulse_sessions._text.credentials.names import is_credential_file, name_kind
+from pulse_sessions._text.credentials.values import is_distinctive, is_generated
 
 _LONGEST_TEXT = 800
 # One word, after the status lines and the line number that some harnesses add.

@@ -4,7 +4,7 @@ import functools
 import re
 from collections import defaultdict
 
-from pulse_sessions._text.redaction.values import MARK_OPENING, is_distinctive, is_random
+from pulse_sessions._text.credentials.values import MARK_OPENING, is_distinctive, is_random
 from pulse_sessions._text.secrets import Secret
 
 _SHORTEST = 6

@@ -11,12 +11,12 @@ from typing import Any
 import attrs
 
 from pulse_sessions._model.session import Session
+from pulse_sessions._text.credentials.finder import find_hidden, replaced
+from pulse_sessions._text.credentials.names import name_kind
+from pulse_sessions._text.credentials.values import is_credential
 from pulse_sessions._text.quoting import one_line
 from pulse_sessions._text.redaction.calls import lone_credentials
-from pulse_sessions._text.redaction.finder import find_hidden, replaced
 from pulse_sessions._text.redaction.known import KnownValues, telling_words
-from pulse_sessions._text.redaction.names import name_kind
-from pulse_sessions._text.redaction.values import is_credential
 from pulse_sessions._text.secrets import Secret, find_secrets, without_overlaps
 
 # Anything nested deeper is kept as JSON text, well before Python's stack would run out.

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from pulse_sessions._text.redaction.clues import Clues, Span, compiled
-from pulse_sessions._text.redaction.names import is_credential_file, name_kind
-from pulse_sessions._text.redaction.values import is_distinctive, is_ordinary, is_stand_in
+from pulse_sessions._text.credentials.clues import Clues, Span, compiled
+from pulse_sessions._text.credentials.names import is_credential_file, name_kind
+from pulse_sessions._text.credentials.values import is_distinctive, is_ordinary, is_stand_in
 
 # Programs, a word that the command must also have (if any), and the flags that take a password. A flag that ends in
 # `+` takes it only when joined to it, and one that ends in `:` takes `user:password`. Flags with a telling name, such

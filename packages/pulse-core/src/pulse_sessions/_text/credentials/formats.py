@@ -5,9 +5,9 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from pulse_sessions._text.redaction.clues import Clues, Span, compiled
-from pulse_sessions._text.redaction.names import name_kind
-from pulse_sessions._text.redaction.values import is_distinctive, is_generated, is_ordinary, is_stand_in
+from pulse_sessions._text.credentials.clues import Clues, Span, compiled
+from pulse_sessions._text.credentials.names import name_kind
+from pulse_sessions._text.credentials.values import is_distinctive, is_generated, is_ordinary, is_stand_in
 
 
 def _is_literal(value: str) -> bool:

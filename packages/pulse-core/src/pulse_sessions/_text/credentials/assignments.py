@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from pulse_sessions._text.redaction.clues import LONGEST_NAME, Clues, Span, compiled
-from pulse_sessions._text.redaction.names import FOREIGN_PASSWORDS, NameKind, name_kind
-from pulse_sessions._text.redaction.values import (
+from pulse_sessions._text.credentials.clues import LONGEST_NAME, Clues, Span, compiled
+from pulse_sessions._text.credentials.names import FOREIGN_PASSWORDS, NameKind, name_kind
+from pulse_sessions._text.credentials.values import (
     SHORTEST_KEY,
     UUID,
     is_credential,

@@ -4,9 +4,9 @@ import functools
 import re
 from collections.abc import Iterator
 
-from pulse_sessions._text.redaction.clues import Clues, Span, compiled
-from pulse_sessions._text.redaction.names import word_set
-from pulse_sessions._text.redaction.values import is_random
+from pulse_sessions._text.credentials.clues import Clues, Span, compiled
+from pulse_sessions._text.credentials.names import word_set
+from pulse_sessions._text.credentials.values import is_random
 
 _ALPHANUMERIC = bytes(ord("x") if chr(code).isalnum() or chr(code) in "_-+/" else 32 for code in range(128)).ljust(256)
 _SHORTEST_TOKEN = b"x" * 22

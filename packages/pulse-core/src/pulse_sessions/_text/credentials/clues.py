@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from pulse_sessions._text.redaction.names import NAME_PARTS, name_kind
+from pulse_sessions._text.credentials.names import NAME_PARTS, name_kind
 
 Span = tuple[int, int]
 """The start and the end of a part of a text."""

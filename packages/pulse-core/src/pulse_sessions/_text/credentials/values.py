@@ -3,7 +3,7 @@
 import functools
 import re
 
-from pulse_sessions._text.redaction.names import NameKind, name_kind, word_set
+from pulse_sessions._text.credentials.names import NameKind, name_kind, word_set
 
 MARK_OPENING = "[REDACTED"
 SHORTEST_KEY = 16

@@ -7,11 +7,11 @@ import bisect
 import re
 from collections.abc import Callable, Iterable, Iterator
 
-from pulse_sessions._text.redaction import commands, formats
-from pulse_sessions._text.redaction.assignments import named_values
-from pulse_sessions._text.redaction.clues import ClueReader, compiled
-from pulse_sessions._text.redaction.tokens import random_tokens
-from pulse_sessions._text.redaction.values import MARK_OPENING, is_credential, is_stand_in
+from pulse_sessions._text.credentials import commands, formats
+from pulse_sessions._text.credentials.assignments import named_values
+from pulse_sessions._text.credentials.clues import ClueReader, compiled
+from pulse_sessions._text.credentials.tokens import random_tokens
+from pulse_sessions._text.credentials.values import MARK_OPENING, is_credential, is_stand_in
 from pulse_sessions._text.secrets import OPENINGS, Secret, secrets_at, without_overlaps
 
 REDACTION_VERSION = 4

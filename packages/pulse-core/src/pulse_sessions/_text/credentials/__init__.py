@@ -1,0 +1,1 @@
+"""The rules that find the credentials in one text."""
