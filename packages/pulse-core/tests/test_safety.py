@@ -63,6 +63,11 @@ def test_other_output_of_one_word_stays(use):
     assert redact_session(session := chat(use)) == session
 
 
+def test_a_password_that_is_given_away_only_after_many_uses_is_hidden_in_an_excerpt():
+    uses = [shell(f"./step{number} {MADE_UP}") for number in range(40)]
+    assert Redactor(chat(*uses, shell(f"redis-cli -a {MADE_UP}"))).quote(MADE_UP) == "[REDACTED:password]"
+
+
 def test_an_ordinary_word_is_hidden_only_where_it_is_a_password():
     session = redact_session(chat(user("Start postgres"), shell("PGPASSWORD=postgres psql")))
     assert session.messages[0].text == "Start postgres"

@@ -13,7 +13,7 @@ import attrs
 from pulse_sessions._model.session import Session
 from pulse_sessions._text.credentials.finder import find_hidden, replaced
 from pulse_sessions._text.credentials.names import name_kind
-from pulse_sessions._text.credentials.values import is_credential
+from pulse_sessions._text.credentials.values import is_credential, is_random
 from pulse_sessions._text.quoting import one_line
 from pulse_sessions._text.redaction.calls import lone_credentials
 from pulse_sessions._text.redaction.known import KnownValues, telling_words
@@ -23,7 +23,8 @@ from pulse_sessions._text.secrets import Secret, find_secrets, without_overlaps
 _DEEPEST = 50
 # Looking a word up costs one pass over the session. Past this many, reading all of it once is cheaper.
 _MOST_LOOKUPS = 200
-_MOST_PLACES = 12
+# How many of a word's places are read. Names and hashes recur often and are seldom secret, so they get fewer.
+_MOST_PLACES, _MOST_PLACES_OF_A_NAME = 500, 12
 _CONTEXT = 200
 _KEPT_FIELDS = frozenset({"role", "kind", "outcome", "event", "harness", "path", "call_id", "timestamp"})
 _KEPT_IN_PARTS = _KEPT_FIELDS | {"id"}  # These ids pair calls with results.
@@ -158,8 +159,9 @@ class Redactor:
         if self._whole is None:
             self._whole = "\n\0\n".join(_texts(session))
         whole, read_after = self._whole, set[str]()
-        at = whole.find(word)
-        while at >= 0 and len(read_after) < _MOST_PLACES:
+        is_name = re.fullmatch(r"[0-9a-f]+|[a-z-]+", word) or (word.isalpha() and not is_random(word))
+        at, most = whole.find(word), _MOST_PLACES_OF_A_NAME if is_name else _MOST_PLACES
+        while at >= 0 and len(read_after) < most:
             # The same words before it would give the same answer.
             if (before := whole[max(0, at - 24) : at]) not in read_after:
                 read_after.add(before)
