@@ -17,8 +17,10 @@ from pulse_sessions._scan.work import Job, score_files
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
 
-_BATCH_BYTES = 4 << 20
-_BATCH_FILES = 200
+_SMALLEST_BATCH, _LARGEST_BATCH = 512 << 10, 8 << 20
+_BYTES_PER_FILE = 64 << 10
+"""Opening and scoring a file of any size takes about as long as this many more bytes do."""
+_BATCHES_PER_WORKER = 3
 _CONNECT_TIMEOUT_S = 10
 
 
@@ -26,8 +28,9 @@ def score_all(
     job: Job, files: Sequence[Candidate], jobs: int | None, scheduler: str | None
 ) -> Generator[list[FileResult], None, None]:
     """Results in batches, as they finish."""
-    batches = list(_batches(files))
-    workers = min(jobs or _cores(), len(batches))
+    workers = jobs or _cores()
+    batches = list(_batches(files, workers))
+    workers = min(workers, len(batches))
     if scheduler and batches:
         with _cluster(scheduler) as (executor, threads):
             yield from _gather(executor, score_files, job, batches, threads)
@@ -43,16 +46,19 @@ def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _batches(files: Sequence[Candidate]) -> Iterator[list[str]]:
-    """Largest first, so that no worker is left with a big file at the end."""
+def _batches(files: Sequence[Candidate], workers: int) -> Iterator[list[str]]:
+    """The largest files first, in batches that shrink towards the end, so that all workers finish together."""
+    left = sum(file.size + _BYTES_PER_FILE for file in files)
+    # Starting workers takes longer than scoring a single batch.
+    smallest = _SMALLEST_BATCH if left > _LARGEST_BATCH else left
     batch: list[str] = []
     size = 0
     for file in sorted(files, key=lambda file: -file.size):
         batch.append(file.path)
-        size += file.size
-        if size >= _BATCH_BYTES or len(batch) >= _BATCH_FILES:
+        size += file.size + _BYTES_PER_FILE
+        if size >= min(_LARGEST_BATCH, max(smallest, left // (_BATCHES_PER_WORKER * workers))):
             yield batch
-            batch, size = [], 0
+            batch, size, left = [], 0, left - size
     if batch:
         yield batch
 
@@ -71,7 +77,7 @@ def _gather(
     try:
         while waiting or running:
             # A short queue keeps every worker busy without holding every result in memory.
-            while waiting and len(running) < 3 * workers:
+            while waiting and len(running) < _BATCHES_PER_WORKER * workers:
                 running.add(executor.submit(score, job, waiting.pop()))
             done, running = wait(running, return_when=FIRST_COMPLETED)
             for future in done:
