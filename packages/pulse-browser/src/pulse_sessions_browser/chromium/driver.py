@@ -76,7 +76,7 @@ class PageDriver:
 
     async def changed(self, timeout: float) -> None:
         if lifted := await self._lift_pointer():
-            await asyncio.wait([lifted], timeout=timeout)
+            await asyncio.wait([lifted], timeout=max(timeout, _FRAME_LIMIT))  # A busy machine draws late.
             return
         waits: list[asyncio.Future[Any]] = [asyncio.ensure_future(self._tab.activity.wait())]
         try:
