@@ -4,7 +4,7 @@ import lzma
 import os
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from pulse_sessions_patrol._sources.backups.plausibility import SLIVER_SHARE, usual_size
 
@@ -117,6 +117,7 @@ def test_a_weekly_job_has_a_longer_limit(lab, tmp_path):
 
 
 @given(st.lists(st.integers(5000, 9000), min_size=1), st.lists(st.integers(1, 400)))
+@example(good=[5000], slivers=[11, 1])
 def test_slivers_never_become_usual(good, slivers):
     usual = usual_size([*good, *slivers])
     assert min(good) >= SLIVER_SHARE * usual > max(slivers, default=0)

@@ -85,5 +85,5 @@ def usual_size(sizes: Sequence[int]) -> float | None:
         largest_since = max(largest_since, sizes[end])
         before = statistics.median_low(sizes[max(0, end - _USUAL_OF) : end])
         if largest_since < SLIVER_SHARE * min(before, sizes[end - 1]):
-            return before
+            usual = before  # An earlier drop counts for more: this one may be from one sliver to a smaller one.
     return usual
