@@ -72,7 +72,8 @@ def in_own_words(events, harness):
 
 
 def verdict(session, engine):
-    analysis = engine.analyse(session)
+    # Only some formats record whether a person was there, which changes what a small failure costs.
+    analysis = engine.analyse(attrs.evolve(session, interactive=None))
     assert not analysis.engine.failed
     return {
         "events": [
