@@ -32,6 +32,8 @@ ALLOWED_BETWEEN_PLUGINS = {"pulse_sessions_patrol": "pulse_sessions_judge.client
 
 
 def sync(session: nox.Session) -> None:
+    # The tests start Pulse hundreds of times, which is slow if each start must compile it anew.
+    session.env["PYTHONDONTWRITEBYTECODE"] = None
     environment = {"UV_PROJECT_ENVIRONMENT": session.virtualenv.location}
     session.run_install("uv", "sync", "-q", "--all-packages", "--all-extras", "--all-groups", env=environment)
 
