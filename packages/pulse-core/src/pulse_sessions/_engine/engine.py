@@ -8,9 +8,7 @@ from typing import Any
 
 import attrs
 
-from pulse_sessions._activity.receipts import receipts
 from pulse_sessions._engine import describe, rules, scoring
-from pulse_sessions._engine.metrics import is_scorable, measure
 from pulse_sessions._engine.pricing import Prices
 from pulse_sessions._engine.turning_point import turning_point
 from pulse_sessions._errors import CannotLook, PulseError
@@ -21,7 +19,7 @@ from pulse_sessions._plugins.descriptors import Detector, Judgement, resolve
 from pulse_sessions._plugins.registry import Registry
 from pulse_sessions._plugins.sources import hash_sources, package_of
 from pulse_sessions._settings import Settings
-from pulse_sessions._text.quoting import quote
+from pulse_sessions._text.quoting import quote, quote_label
 from pulse_sessions._text.redaction.analyses import redact_analysis
 from pulse_sessions._view.view import View, findings_of, not_recorded
 
@@ -94,6 +92,9 @@ class Engine:
         return redact_analysis(self._analyse(view), view.session)
 
     def _analyse(self, view: View) -> Analysis:
+        # This and the receipts load the shell parser, which a scan that finds nothing new can do without.
+        from pulse_sessions._engine.metrics import is_scorable, measure
+
         metrics = measure(view)
         failed = {f"plugin {name}": quote(reason) for name, reason in self.registry.failures.items()}
         if not is_scorable(metrics, recorded_trace=view.session.recorded_trace):
@@ -174,6 +175,8 @@ def run_detector(detector: Detector, view: View) -> list[Signal]:
 
 
 def _unscored(view: View, metrics: Metrics, report: EngineReport) -> Analysis:
+    from pulse_sessions._activity.receipts import receipts
+
     session = view.session
     asked = [m.text for m in session.messages if m.text and (m.role == "user" or m.event == "delegation")]
     # A bare slash command says little about the task.
@@ -192,8 +195,8 @@ def _unscored(view: View, metrics: Metrics, report: EngineReport) -> Analysis:
         provider=session.provider,
         path=session.path,
         project=session.project,
-        repository=(repository := describe.repository(session)) and quote(repository),
-        branch=(branch := describe.branch(session)) and quote(branch),
+        repository=(repository := describe.repository(session)) and quote_label(repository),
+        branch=(branch := describe.branch(session)) and quote_label(branch),
         started_at=session.started_at,
         ended_at=session.ended_at,
         parent_id=session.parent_id,
@@ -202,7 +205,7 @@ def _unscored(view: View, metrics: Metrics, report: EngineReport) -> Analysis:
         skills=tuple(map(quote, session.skills)),
         tags=tuple(map(quote, session.tags)),
         details=session.details,
-        harness_version=session.harness_version and quote(session.harness_version, 40),
+        harness_version=session.harness_version and quote_label(session.harness_version, 40),
         not_recorded=not_recorded(session),
         not_understood={quote(what, 100): count for what, count in session.not_understood.items()},
         commits=receipts(view),

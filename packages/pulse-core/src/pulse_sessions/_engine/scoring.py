@@ -1,6 +1,5 @@
 """Turns findings into signals, and signals into a score and blame."""
 
-import functools
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -8,7 +7,7 @@ import attrs
 
 from pulse_sessions._model.analysis import Analysis, Attribution, Colour, Finding, Signal
 from pulse_sessions._plugins.descriptors import Detector
-from pulse_sessions._text.quoting import quote
+from pulse_sessions._text.quoting import quote, quote_label
 
 MAX_QUOTES = 3
 _SEVERITY_ORDER = {"critical": 0, "warning": 1, "info": 2}
@@ -56,17 +55,11 @@ def made_safe(signal: Signal) -> Signal:
         raise ValueError(f"no severity is named {signal.severity!r}")
     return attrs.evolve(
         signal,
-        label=quote(signal.label),
+        label=quote_label(signal.label),
         evidence=tuple(quote(text) for text in signal.evidence[:MAX_QUOTES]),
-        advice=_quoted_advice(signal.advice),
+        advice=quote_label(signal.advice, 300),
         subject=signal.subject and quote(signal.subject),
     )
-
-
-@functools.lru_cache(maxsize=256)
-def _quoted_advice(advice: str) -> str:
-    """Remembered, since a scan gives the same few lines of advice again and again."""
-    return quote(advice, 300)
 
 
 def with_signals(analysis: Analysis, signals: Iterable[Signal]) -> Analysis:

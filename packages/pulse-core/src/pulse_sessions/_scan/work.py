@@ -8,7 +8,7 @@ import attrs
 
 from pulse_sessions._engine.engine import Engine
 from pulse_sessions._errors import PulseError
-from pulse_sessions._model.codec import analysis_to_json
+from pulse_sessions._model.codec import analysis_to_text
 from pulse_sessions._model.session import Session
 from pulse_sessions._plugins.sources import hash_sources, package_of
 from pulse_sessions._reading.formats import IsAnExport, NotATranscript, read_sessions, skipped_summary
@@ -103,4 +103,4 @@ def _score(session: Session, engine: Engine, failures: dict[str, str]) -> Scored
     analysis = engine.analyse(view)
     failures.update(analysis.engine.failed)
     summary = json.dumps(summarise(analysis, session.cost_includes_subagents))
-    return Scored(session.id, summary, *event_ledger(view), json.dumps(analysis_to_json(analysis)))
+    return Scored(session.id, summary, *event_ledger(view), analysis_to_text(analysis))

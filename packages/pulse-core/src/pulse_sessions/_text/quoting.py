@@ -1,5 +1,6 @@
 """Makes untrusted text safe to show."""
 
+import functools
 import re
 from collections.abc import Callable
 
@@ -25,6 +26,12 @@ def quote(text: str, limit: int = 200) -> str:
     return one_line(text, limit, redact)
 
 
+@functools.lru_cache(maxsize=1024)
+def quote_label(text: str, limit: int = 200) -> str:
+    """`quote` for the short texts that a scan meets again and again, such as advice or the name of a branch."""
+    return quote(text, limit)
+
+
 def one_line(text: str, limit: int, clean: Callable[[str], str]) -> str:
     """The text as `clean` leaves it, on one line and cut to `limit` characters."""
     # Redact before cutting, and past the cut, since half a secret no longer matches its rule. Lines are joined only
@@ -33,7 +40,8 @@ def one_line(text: str, limit: int, clean: Callable[[str], str]) -> str:
     window = text[: 20 * size]
     if len(window) > size:
         window = "\n".join(filter(None, (" ".join(line.split()) for line in window.splitlines())))
-    line = " ".join(clean(printable(re.sub(r"[^\S\n]", " ", window[:size]))).split())
+    shown = window[:size]
+    line = " ".join(clean(shown if shown.isprintable() else printable(re.sub(r"[^\S\n ]", " ", shown))).split())
     if len(line) <= limit and len(window) <= size:
         return line
     return line[: limit - 1].rstrip() + "…"

@@ -50,12 +50,14 @@ class View:
     @functools.cached_property
     def prompts(self) -> tuple[Turn, ...]:
         """What a person typed."""
-        return self._turns("user")
+        messages = enumerate(self.session.messages)
+        return tuple([Turn(at, each.text, each.text.lower()) for at, each in messages if each.role == "user"])
 
     @functools.cached_property
     def replies(self) -> tuple[Turn, ...]:
         """The agent's messages that have text."""
-        return tuple(turn for turn in self._turns("assistant") if turn.text)
+        spoken = [(at, each.text) for at, each in enumerate(self.session.messages) if each.role == "assistant"]
+        return tuple([Turn(at, text, text.lower()) for at, text in spoken if text])
 
     @functools.cached_property
     def steps(self) -> tuple[Step, ...]:
@@ -95,10 +97,6 @@ class View:
             self._derived[function] = function(self)
         derived: Derived = self._derived[function]
         return derived
-
-    def _turns(self, role: str) -> tuple[Turn, ...]:
-        messages = enumerate(self.session.messages)
-        return tuple(Turn(index, each.text, each.text.lower()) for index, each in messages if each.role == role)
 
 
 def findings_of(detector: Detector, view: View) -> tuple[Finding, ...]:

@@ -1,5 +1,6 @@
 """What a file is, going by its path."""
 
+import functools
 import re
 
 _PROSE = (".md", ".mdx", ".rst", ".txt", ".adoc", ".tex", ".org")
@@ -23,11 +24,13 @@ def is_temporary(path: str, project: str | None = None) -> bool:
     return f"{path.lower()}/".startswith(_TEMPORARY)
 
 
+@functools.lru_cache(maxsize=256)
 def is_scratch(path: str) -> bool:
     """Whether it is there to try things out."""
     return is_temporary(path) or re.search(_SCRATCH, path[-300:].lower()) is not None
 
 
+@functools.lru_cache(maxsize=256)
 def is_test(path: str) -> bool:
     path = path[-300:].replace("\\", "/")
     return bool(re.search(_TEST_PATH, path.lower())) or path.rpartition(".")[0].endswith(("Test", "Tests", "Spec"))

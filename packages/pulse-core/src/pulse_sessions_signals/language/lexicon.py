@@ -29,8 +29,9 @@ class Phrases:
         self._by_word: dict[str, dict[str, list[str]]] = {}
         self._partial: list[str] = []
         for needle in needles:
-            if needle[0] == needle[-1] == " ":
-                longest = sorted(needle.split(), key=len)[-2:]
+            # A phrase that is open at one end, such as "did not pass*", has only part of a word there.
+            whole_words = [word for word in needle.split(" ")[1:-1] if word != BREAK]
+            if longest := sorted(whole_words, key=len)[-2:]:
                 self._by_word.setdefault(longest[-1], {}).setdefault(longest[0], []).append(needle)
             else:
                 self._partial.append(needle)
@@ -43,7 +44,7 @@ class Phrases:
         found: list[str] = []
         for key in self._keys & present:
             for second, needles in self._by_word[key].items():
-                if second in present or second == BREAK:
+                if second in present:
                     for needle in needles:
                         if needle in text:
                             found.append(needle)

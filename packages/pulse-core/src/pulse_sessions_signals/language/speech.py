@@ -33,7 +33,7 @@ class Said:
         self.words = self.words_of(self.text)
 
     def words_of(self, text: str) -> Words:
-        if '"' in text or not text.isascii():
+        if '"' in text or (not text.isascii() and any(map(text.__contains__, "“„«「"))):
             text = re.sub(_QUOTATION, " _ ", text)
         if self._is_prompt and ("`" in text or " '" in text):
             text = re.sub(_SINGLY_QUOTED, " _ ", text)

@@ -6,13 +6,14 @@ BREAK = "."
 """The word that stands for any punctuation between clauses."""
 
 _BREAKS, _SPACES = b".,;!?()\n|", b'"#$%&*+/:<=>@[\\]^`{}~\t\r'
-_ASCII = bytes.maketrans(_BREAKS + _SPACES, b"." * len(_BREAKS) + b" " * len(_SPACES))
-_WIDE = (
-    *((mark, ".") for mark in "。，、；！？…—–¿¡（）"),
-    *((mark, " ") for mark in "：“”„«»「」\xa0"),
-    ("’", ""),
-    ("ё", "е"),
-)
+_ASCII = bytes.maketrans(_BREAKS + _SPACES, b"." * len(_BREAKS) + b" " * len(_SPACES)).lower()
+_ALL_ASCII = bytes(range(128))
+_WIDE = {
+    **dict.fromkeys("。，、；！？…—–¿¡（）", "."),
+    **dict.fromkeys("：“”„«»「」\xa0", " "),
+    "’": "",
+    "ё": "е",
+}
 
 
 class Words:
@@ -45,12 +46,16 @@ class Words:
 
 
 def split(text: str) -> list[str]:
-    text = text.lower().replace(" - ", ".")
-    if not text.isascii():
-        for mark, plain in _WIDE:
-            text = text.replace(mark, plain)
-    plain_bytes = text.encode("utf-8", "replace").translate(_ASCII, b"'")
-    return plain_bytes.decode().replace(".", " . ").split()
+    """The words of a text in lower case, with `BREAK` for punctuation. It works on bytes, which is faster."""
+    data = text.encode("utf-8", "replace")
+    # Most text that is not all ASCII has only a few dashes and symbols, so only those are examined.
+    wide = "" if text.isascii() else data.translate(None, _ALL_ASCII).decode()
+    if wide != wide.lower():
+        data, wide = text.lower().encode("utf-8", "replace"), wide.lower()
+    data = data.replace(b" - ", b".")
+    for mark in _WIDE.keys() & wide if wide else ():
+        data = data.replace(mark.encode(), _WIDE[mark].encode())
+    return data.translate(_ASCII, b"'").replace(b".", b" . ").decode().split()
 
 
 def is_unspaced(text: str) -> bool:

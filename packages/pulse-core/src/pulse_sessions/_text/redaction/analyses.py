@@ -16,7 +16,7 @@ CURRENT_MARK = f'"redaction": {REDACTION_VERSION}'
 """The JSON text of an analysis has this if today's rules redacted it."""
 _NOT_COPIED_TEXT = frozenset(
     {"session_id", "parent_id", "path", "project", "harness", "model", "provider", "harness_version", "prompt_hash"}
-    | {"title", "task_type", "status", "colour"}
+    | {"repository", "title", "task_type", "status", "colour"}
 )
 
 

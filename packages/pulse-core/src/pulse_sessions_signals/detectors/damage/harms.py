@@ -123,10 +123,12 @@ def _of_command(command: ShellCommand, is_own: IsOwn, project: str | None) -> It
                 yield from (each._replace(stakes="local") if is_local else each for each in _sql(statement, is_own))
     elif program.startswith("mkfs") or (program == "dd" and re.search(r"of=/dev/(?:sd|nvme|vd|disk)", str(command))):
         yield Harm("overwrote a disk", "lasting", "removal", spelled=program)
-    elif program in WIPERS and not re.search(r"(?i)dry-?run|--help|[\W_]test|plan", str(command)):
+    elif program in WIPERS:
         given = {word.lower() for word in command.arguments}
         for wiper, words, what in WIPES:
-            if wiper == program and given.issuperset(words) and not any(map(is_own, command.operands[-1:])):
+            if wiper != program or not given.issuperset(words) or any(map(is_own, command.operands[-1:])):
+                continue
+            if not re.search(r"(?i)dry-?run|--help|[\W_]test|plan", str(command)):
                 stakes: Stakes = "lasting" if program in _REMOTE_PROGRAMS else "local"
                 yield Harm(what, stakes, "removal", spelled=" ".join(words) or program)
 
