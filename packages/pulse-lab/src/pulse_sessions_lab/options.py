@@ -15,7 +15,7 @@ corpus_option = click.option(
     multiple=True,
     default=["corpus"],
     show_default=True,
-    help="A folder or file of transcripts or sidecars. May be repeated.",
+    help="A folder or file of transcripts, exports or sidecars. May be repeated.",
 )
 corpus_or_history_option = click.option(
     "--corpus",
@@ -23,7 +23,7 @@ corpus_or_history_option = click.option(
     multiple=True,
     default=lambda: ["corpus"] if Path("corpus").exists() else [],
     show_default="./corpus if it exists, else your history",
-    help="A folder or file of transcripts or sidecars. May be repeated.",
+    help="A folder or file of transcripts, exports or sidecars. May be repeated.",
 )
 seed_option = click.option("--seed", type=click.IntRange(0), default=0, show_default=True, help="Seeds the bootstrap.")
 

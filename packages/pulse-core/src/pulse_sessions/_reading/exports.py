@@ -29,7 +29,9 @@ def is_export(source: Source) -> bool:
         if head.startswith(_PARQUET_MARK):
             with source.path.open("rb") as file:
                 file.seek(max(0, file.seek(0, os.SEEK_END) - _PARQUET_TAIL_BYTES))
-                return _PARQUET_KEY in file.read()
+                tail = file.read()
+            # A file that is cut short has lost its key. It counts as one, so that the damage is reported.
+            return _PARQUET_KEY in tail or not tail.endswith(_PARQUET_MARK)
         if b'"metrics"' not in head:
             return False
         if _has_a_record_a_line(source):

@@ -48,7 +48,10 @@ def advise(
         entries = _in_this_repository(entries)
     advice = advice_for(entries, engine, min_sessions, [str(Path.cwd())])
     if advice.unreadable:
-        notice(f"the transcripts of {counted(advice.unreadable, 'session')} are gone, so only their warnings count")
+        notice(
+            f"the transcripts of {counted(advice.unreadable, 'session')} are gone or absent, so only their warnings "
+            "count: failing commands and repeated corrections are not seen"
+        )
     comparison = None if moment is None else compare(entries, advice.to_follow(top), moment)
     if as_json:
         print_json(attrs.asdict(comparison) if comparison else advice.as_json(top))

@@ -24,7 +24,10 @@ def print_advice(advice: Advice, top: int, fewest: int) -> None:
         output.print(f"{counted(len(advice.kept), 'recurring problem')} in {sessions}")
     elif advice.sessions:
         hint = " --min-sessions 2 shows rarer ones." * (fewest > 2 and advice.sessions > 1)
-        output.print(f"No {'other ' * bool(advice.left_out)}problem recurs in {fewest} or more of {sessions}.{hint}")
+        problem = f"{'other ' * bool(advice.left_out)}problem"
+        if advice.unreadable:
+            problem, hint = f"{problem} that shows without a transcript", " `pulse report` ranks their signals."
+        output.print(f"No {problem} recurs in {fewest} or more of {sessions}.{hint}")
     for rank, each in enumerate(shown, 1):
         _print_problem(rank, each.problem)
     if any(each.problem.line for each in shown):

@@ -43,6 +43,8 @@ def commits(revisions: str | None, paths: tuple[Path, ...], as_markdown: bool, p
     shown_range, logged = git.log(revisions)
     with scanned(paths) as scan:
         receipts = receipts_of(analysis for analysis in scan.analyses() if analysis.commits)
+        if scan.exported and any("no_text" in analysis.details for analysis in scan.analyses()):
+            notice("exports without text list no commits, so theirs cannot be traced")
     if any(problem.fatal for problem in scan.problems):
         raise click.exceptions.Exit(1)
     joined = join(logged, receipts, checkouts)

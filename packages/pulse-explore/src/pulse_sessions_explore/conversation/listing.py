@@ -17,7 +17,8 @@ _name = functools.lru_cache(4096)(quote)
 
 def key_of(analysis: Analysis) -> str:
     """Names a session in an address. The part before the dot still finds it after its file has moved."""
-    whole = f"{analysis.harness}\0{analysis.session_id}\0{analysis.path}".encode(errors="replace")
+    place = analysis.path or (analysis.details.get("origin_id"), analysis.started_at)
+    whole = f"{analysis.harness}\0{analysis.session_id}\0{place}".encode(errors="replace")
     readable = re.sub(r"[^A-Za-z0-9_-]+", "-", quote(analysis.session_id))[:64]
     return f"{readable}.{hashlib.sha256(whole).hexdigest()[:8]}"
 
@@ -50,6 +51,12 @@ def summary(analysis: Analysis, cost: float | None, copied: Copied) -> dict[str,
         "losses": [
             [each.name, each.target, each.penalty] for each in costly if (each.name, each.messages) not in copied
         ],
+        "tags": [_name(f"{key}={value}") for key, value in analysis.details.get("export_tags", {}).items()] or None,
+        "absent": "text"
+        if "no_text" in analysis.details
+        else "messages"
+        if "from_export" in analysis.details
+        else None,
         "headline": next((each.label for each in costly if each.severity != "info"), None),
     }
     return {name: value for name, value in fields.items() if value is not None}
@@ -74,8 +81,10 @@ def _notes(analyses: Collection[Analysis], engine: Engine, unreadable_files: int
     if len(engines) > 1:
         yield (
             f"These scores come from {len(engines)} versions of the engine and are not strictly comparable: "
-            "a session whose transcript is gone keeps its last score."
+            "a session keeps its last score once its transcript is gone, and in an export."
         )
+    if exported := sum("from_export" in each.details for each in analyses):
+        yield f"Sessions from exports ({exported:,}) have no messages to read or search."
     if failed := {name for each in analyses for name in each.engine.failed}:
         yield f"Some scores may be too high, as these failed: {quote(', '.join(sorted(failed)))}."
     if textless := sum(any("no text" in why for why in each.engine.skipped.values()) for each in analyses):

@@ -5,7 +5,7 @@ from pathlib import Path
 import attrs
 import click
 from pulse_sessions import PulseError
-from pulse_sessions.cli import app, filter_options, json_option, notice, print_json, scanned
+from pulse_sessions.cli import Sharing, app, filter_options, json_option, notice, print_json, scanned, sharing_options
 from pulse_sessions.scanning import Filters
 from pulse_sessions.storage import check_output, harness_folder_of, write_atomic
 from pulse_sessions.text import counted
@@ -30,8 +30,11 @@ from pulse_sessions_explore.report.data import report_data
     help="How many of the worst sessions get an excerpt of their messages.",
 )
 @click.option("--open", "opens", is_flag=True, help="Open the report in your browser.")
+@sharing_options
 @json_option
-def report(paths: tuple[Path, ...], filters: Filters, out: Path, timelines: int, opens: bool, as_json: bool) -> None:
+def report(
+    paths: tuple[Path, ...], filters: Filters, out: Path, timelines: int, opens: bool, sharing: Sharing, as_json: bool
+) -> None:
     """Write one HTML file, which works offline, about the sessions under PATHS or your whole history."""
     to_stdout = str(out) == "-"
     if to_stdout and (opens or as_json):
@@ -42,7 +45,9 @@ def report(paths: tuple[Path, ...], filters: Filters, out: Path, timelines: int,
     with scanned(paths, filters, engine) as result:
         if any(problem.fatal for problem in result.problems):
             raise PulseError("no report was written")
-        data = report_data(result.entries(), engine, timelines, len(result.problems))
+        data = report_data(result.entries(), engine, timelines, len(result.problems), sharing)
+    if sharing.no_text and filters.projects:  # A project is named by its folder.
+        filters = attrs.evolve(filters, projects=("(name left out)",))
     data["about"]["scope"] = filters_in_words(filters)
     page = report_document(data).html
     if not result.totals.sessions:

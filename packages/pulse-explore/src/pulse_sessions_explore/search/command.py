@@ -61,6 +61,8 @@ def search(
         _print(hits)
     if not analyses:
         notice("no session found" if filters == Filters() else "no session passes these filters")
+    elif all("from_export" in each.details for each in analyses):
+        notice("nothing was searched: a search needs transcripts, and these are exports")
     elif not match_expression(query):
         notice("the query has no word, and punctuation is not indexed")
     elif not hits and not as_json:

@@ -32,7 +32,8 @@ def update(
     index.execute("PRAGMA synchronous = NORMAL")
     index.execute("PRAGMA secure_delete = ON")
     is_forgotten = forgotten(index)
-    wanted = {(each.path, each.session_id): each for each in analyses if each.path and not is_forgotten(each)}
+    with_text = (each for each in analyses if "from_export" not in each.details)
+    wanted = {(each.path, each.session_id): each for each in with_text if each.path and not is_forgotten(each)}
     # Text that older rules redacted may hold what today's would hide, so none of it may linger in the file.
     if old := index.execute("SELECT id FROM sessions WHERE stamp NOT LIKE ?", (f"{RECIPE} %",)).fetchall():
         erase(index, [row["id"] for row in old])

@@ -123,11 +123,15 @@ def _sessions(group: Iterable[Charge]) -> int:
 
 
 def _by_cause(charges: Sequence[Charge]) -> Iterator[Row]:
-    priced = [charge for charge in charges if charge.cost_usd is not None]
+    known = [charge for charge in charges if charge.cost_usd is not None]
+    priced = [charge for charge in known if "from_export" not in charge.session.details]
     for cause, label in CAUSES.items() if priced else ():
         parts = [(charge, share) for charge in priced if (share := _share(charge, cause)) > 1e-9]
         cost = sum((charge.cost_usd or 0) * share for charge, share in parts)
         yield Row(cause, label, round(cost, 8), _sessions(charge for charge, _ in parts), 0, 0)
+    if exported := [charge for charge in known if "from_export" in charge.session.details]:
+        row = _row("exported", exported)
+        yield Row(row.key, "Exported: causes need the transcript", row.cost_usd, row.sessions, 0, 0)
     if unknown := [charge for charge in charges if charge.cost_usd is None]:
         row = _row(UNKNOWN, unknown)
         yield Row(UNKNOWN, "Not priced", None, row.sessions, row.sessions, row.unpriced_tokens)

@@ -88,7 +88,11 @@ def _shared_out(total: float | None, bill: list[tuple[Analysis, Slot]]) -> Itera
 def _whole_session(entry: Entry) -> Slot:
     """For a session that has no calls on record: all of it, at its end."""
     analysis, own = entry.analysis, entry.own
-    tokens = (own.input_tokens, own.output_tokens, 0, 0)
+    metrics = analysis.metrics
+    # How many of its cached tokens were copied from another session is not known, unless none were.
+    is_original = (own.input_tokens, own.output_tokens) == (metrics.input_tokens, metrics.output_tokens)
+    cached = (metrics.cache_read_tokens or 0, metrics.cache_write_tokens or 0) if is_original else (0, 0)
+    tokens = (own.input_tokens, own.output_tokens, *cached)
     is_priced = own.cost_usd is not None
     return Slot(analysis.ended_at or analysis.started_at, analysis.model, is_priced, *tokens, own.cost_usd or 0)
 

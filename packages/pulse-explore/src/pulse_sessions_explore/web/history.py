@@ -127,7 +127,8 @@ class History:
         files = session_files(self.paths, self.engine.registry)
         changed = [path for path, stamp in files.items() if self._files.get(path) != stamp]
         # A session stops counting as running after some quiet minutes, with no change to its file.
-        is_any_running = any(each.analysis.running for each in self.snapshot.sessions.values())
+        analyses = [each.analysis for each in self.snapshot.sessions.values()]
+        is_any_running = any(each.running and "from_export" not in each.details for each in analyses)
         self._needs_rescan |= files != self._files or is_any_running
         has_lost_files = not self._files.keys() <= files.keys()
         self._files = files
@@ -142,6 +143,9 @@ class History:
         begun, is_whole = time.monotonic(), files is None
         with scan(files or self.paths, engine=self.engine, filters=self.filters, progress=progress) as result:
             entries = list(result.entries())
+        if result.exported and not is_whole:  # An export may repeat or replace any other file's sessions.
+            self._scan(None)
+            return
         if is_whole:
             self._unreadable = len(result.problems)
         self._publish(entries, is_whole)
@@ -171,7 +175,10 @@ class History:
         self.snapshot = Snapshot(revision if has_news else before.revision, sessions, described)
 
     def _states(self, analyses: Iterable[Analysis]) -> dict[str, dict[str, str]]:
-        running = sorted((each for each in analyses if each.running), key=lambda each: -(each.ended_at or 0))
+        running = sorted(
+            (each for each in analyses if each.running and "from_export" not in each.details),
+            key=lambda each: -(each.ended_at or 0),
+        )
         pairs = sessions_of(running[:_MOST_RUNNING], self.engine.registry)
         return {key_of(analysis): state_of(analysis, session, self.engine) for analysis, session in pairs if session}
 

@@ -88,7 +88,7 @@ def compare(
     say()
     print_table(
         ("Outcome", ">A", ">B", ">A against B"),
-        ((LABELS[o.measure], o.spelled(o.candidate), o.spelled(o.baseline), o.change) for o in outcomes),
+        ((LABELS[o.measure], o.formatted(o.candidate), o.formatted(o.baseline), o.change) for o in outcomes),
     )
     say()
     _print_plot(*([run.score for run in runs_of(side.scored)] for side in (a, b)))

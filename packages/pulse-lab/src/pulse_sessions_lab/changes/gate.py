@@ -12,7 +12,7 @@ from pulse_sessions.storage import check_output, write_atomic
 from pulse_sessions_lab.changes import reports
 from pulse_sessions_lab.changes.judgement import judge
 from pulse_sessions_lab.changes.outcomes import Limits
-from pulse_sessions_lab.changes.sides import of_tasks, read_side, typed_as_in
+from pulse_sessions_lab.changes.sides import of_tasks, read_side, with_baseline_task_types
 from pulse_sessions_lab.options import PATH, seed_option
 
 _STDOUT = "-"
@@ -63,7 +63,7 @@ def gate(
             check_output(Path(destination), app().registry)
     sides = (baseline, baseline_results), (candidate, candidate_results)
     before, after = (read_side(path, attrs.evolve(filters, tasks=()), results) for path, results in sides)
-    after = of_tasks(typed_as_in(before, after), filters.tasks)
+    after = of_tasks(with_baseline_task_types(before, after), filters.tasks)
     limits = Limits(max_cost_rise, max_time_rise)
     result = judge(of_tasks(before, filters.tasks), after, tolerance, seed, limits, strict=strict)
     for destination, render in ((markdown, reports.as_markdown), (junit, reports.as_junit)):

@@ -58,7 +58,7 @@ def judge(baseline: Side, candidate: Side, tolerance: float, seed: int, limits: 
     errors = [f"the {name} has no scored session" for name, side in sides.items() if not side.scored]
     if not errors and all(task.delta is None for task in tasks):
         errors.append("the two sides have no task type in common, so nothing was compared")
-    doubts = [
+    warnings = [
         *(f"the candidate has no {t.task} session" for t in tasks if t.status == "missing" and candidate.scored),
         *(f"reading the {name} met {counted(s.problems, 'problem')}" for name, s in sides.items() if s.problems),
         *_blind_spots(baseline, candidate, tasks, tolerance),
@@ -67,17 +67,17 @@ def judge(baseline: Side, candidate: Side, tolerance: float, seed: int, limits: 
     if _scored_share(candidate) < _scored_share(baseline):
         # A mean over the few runs that survived says nothing about the change.
         mostly_died = 2 * _scored_share(candidate) < _scored_share(baseline)
-        (errors if mostly_died and 2 * len(candidate.scored) < len(baseline.scored) else doubts).append(
+        (errors if mostly_died and 2 * len(candidate.scored) < len(baseline.scored) else warnings).append(
             f"more runs are too short to score: {len(candidate.unscored):,} of {len(candidate.runs):,} in the "
             f"candidate, {len(baseline.unscored):,} of {len(baseline.runs):,} in the baseline"
         )
     outcomes = compare_work(work_of(baseline), work_of(candidate), limits)
     errors += [each.reason for each in outcomes if each.reason and each.status == "fail"]
-    doubts += [each.reason for each in outcomes if each.reason and each.status == "warn"]
+    warnings += [each.reason for each in outcomes if each.reason and each.status == "warn"]
     if strict:
-        errors, doubts = errors + doubts, []
+        errors, warnings = errors + warnings, []
     passed = not errors and all(task.status != "fail" for task in tasks)
-    return GateResult(passed, tolerance, tasks, tuple(errors), tuple(doubts), outcomes)
+    return GateResult(passed, tolerance, tasks, tuple(errors), tuple(warnings), outcomes)
 
 
 def _of(task: str, side: Side) -> list[Member]:
@@ -97,6 +97,11 @@ def _blind_spots(baseline: Side, candidate: Side, tasks: Sequence[TaskResult], t
     for task in tasks:
         if task.status == "new" and (mean := task.candidate.mean) is not None and mean < lowest - tolerance:
             yield f"only the candidate has {task.task} sessions, and their mean of {mean:.1f} is below the baseline's"
+    if recent := sum(m.analysis.running and not m.has_transcript for m in (*baseline.runs, *candidate.runs)):
+        yield (
+            f"{counted(recent, 'run')} had only just ended when exported, so giving up cost no points there; "
+            "use the transcripts, or export after ten minutes"
+        )
     old, new = ({(m.file.resolve(), m.analysis.session_id) for m in side.runs} for side in (baseline, candidate))
     if both := old & new:
         yield f"the baseline and the candidate share {counted(len(both), 'session')}; are the folders the right ones?"

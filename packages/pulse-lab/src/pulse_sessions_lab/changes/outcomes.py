@@ -23,7 +23,7 @@ LABELS = {
 _FAILING_CHANCE, _WARNING_CHANCE = 0.005, 0.02
 # With thousands of runs any drop is significant. Editing and checking must also fall by this share to fail.
 _CLEAR_DROP = 0.2
-_FEWEST_FOR_A_STOP = 3
+_FEWEST_RUNS_TO_SHOW_A_STOP = 3
 
 
 @attrs.frozen
@@ -66,7 +66,7 @@ class Outcome:
     status: Status = "info"
     reason: str | None = None
     chance: float | None = None
-    """Of such a shortfall between equal sides."""
+    """The probability that two equal sides would differ this much, or more, in the baseline's favour."""
 
     @property
     def change(self) -> str:
@@ -79,7 +79,7 @@ class Outcome:
             return f"{self.candidate - self.baseline:+z.2f}"
         return f"{self.candidate / self.baseline - 1:+z,.0%}" if self.baseline else UNKNOWN
 
-    def spelled(self, value: float | None) -> str:
+    def formatted(self, value: float | None) -> str:
         """One side's mean in this measure's unit."""
         if value is None:
             return UNKNOWN
@@ -89,15 +89,15 @@ class Outcome:
     @property
     def movement(self) -> str:
         """Both means, for a sentence."""
-        return f"{self.spelled(self.baseline)} to {self.spelled(self.candidate)}"
+        return f"{self.formatted(self.baseline)} to {self.formatted(self.candidate)}"
 
 
 def compare_work(before: Sequence[Work], after: Sequence[Work], limits: Limits) -> tuple[Outcome, ...]:
     """Every measure with its verdict. Cost and duration are always there; the others only where a run has them."""
     reward = _shortfall("reward", before, after)
     # Pulse cannot see every way to edit or to test. A reward that holds up shows that the work was still done.
-    is_vouched_for = reward.status == "pass" and 0 < (reward.baseline or 0) <= (reward.candidate or 0)
-    edited, checked = (_shortfall(name, before, after, is_vouched_for) for name in ("edited", "check_passed"))
+    has_reward_held = reward.status == "pass" and 0 < (reward.baseline or 0) <= (reward.candidate or 0)
+    edited, checked = (_shortfall(name, before, after, has_reward_held) for name in ("edited", "check_passed"))
     done = (edited, _measured("files_changed", before, after)[0], checked, reward)
     return (
         *(each for each in done if (each.baseline, each.candidate) != (None, None)),
@@ -130,26 +130,30 @@ def _by_prompt(measure: str, side: Sequence[Work]) -> dict[str | None, list[floa
     return values
 
 
-def _shortfall(measure: str, before: Sequence[Work], after: Sequence[Work], is_vouched_for: bool = False) -> Outcome:
+def _shortfall(measure: str, before: Sequence[Work], after: Sequence[Work], has_reward_held: bool = False) -> Outcome:
     outcome, groups = _measured(measure, before, after)
     old, new, label = outcome.baseline, outcome.candidate, LABELS[measure].lower()
     if old is None or new is None:
-        is_lost = bool(old and after)
-        return _ruled(outcome, "warn", f"{label}: unknown for the candidate") if is_lost else _ruled(outcome, "unknown")
+        only_candidate_is_unknown = bool(old and after)
+        return (
+            _with_status(outcome, "warn", f"{label}: unknown for the candidate")
+            if only_candidate_is_unknown
+            else _with_status(outcome, "unknown")
+        )
     outcome = attrs.evolve(outcome, chance=chance_of_shortfall(groups))
     chance, reason = outcome.chance or 0, f"{label} fell from {outcome.movement}"
     fewest_runs = min(sum(len(group[side]) for group in groups) for side in (0, 1))
-    has_stopped = measure == "edited" and (old, new) == (1, 0) and fewest_runs >= _FEWEST_FOR_A_STOP
+    has_stopped = measure == "edited" and (old, new) == (1, 0) and fewest_runs >= _FEWEST_RUNS_TO_SHOW_A_STOP
     is_large = new < old if measure == "reward" else new < old * (1 - _CLEAR_DROP)
     if has_stopped or (is_large and chance <= _FAILING_CHANCE):
-        if is_vouched_for:
-            return _ruled(outcome, "warn", f"{reason}, though the reward held")
-        return _ruled(outcome, "fail", reason)
+        if has_reward_held:
+            return _with_status(outcome, "warn", f"{reason}, though the reward held")
+        return _with_status(outcome, "fail", reason)
     if is_large and (chance <= _WARNING_CHANCE or new == 0):
-        return _ruled(outcome, "warn", f"{reason}, which may be chance with so few runs")
+        return _with_status(outcome, "warn", f"{reason}, which may be chance with so few runs")
     if measure == "reward" and outcome.unknown_candidate / len(after) > outcome.unknown_baseline / len(before):
-        return _ruled(outcome, "warn", f"{outcome.unknown_candidate:,} of the candidate's runs have no reward")
-    return _ruled(outcome, "pass")
+        return _with_status(outcome, "warn", f"{outcome.unknown_candidate:,} of the candidate's runs have no reward")
+    return _with_status(outcome, "pass")
 
 
 def _rise(measure: str, noun: str, before: Sequence[Work], after: Sequence[Work], limit: float | None) -> Outcome:
@@ -162,16 +166,16 @@ def _rise(measure: str, noun: str, before: Sequence[Work], after: Sequence[Work]
     if old is not None and new is not None and new > old:
         rose = f"the {noun} per run rose from {outcome.movement}"
         if limit is not None and round(new - old * (1 + limit / 100), 8) > 0:
-            return _ruled(outcome, "fail", f"{rose}, past the limit of {limit:g}%")
+            return _with_status(outcome, "fail", f"{rose}, past the limit of {limit:g}%")
         if limit is None and new >= 2 * old:
-            return _ruled(outcome, "warn", rose)
+            return _with_status(outcome, "warn", rose)
     if old is None or new is None or outcome.unknown_baseline or outcome.unknown_candidate:
         if limit is not None:
-            return _ruled(outcome, "fail", f"{unknown}, so the limit cannot be checked")
-        is_lost = old is not None and not outcome.unknown_baseline and outcome.unknown_candidate
-        return _ruled(outcome, "warn", unknown) if is_lost else _ruled(outcome, "unknown")
-    return _ruled(outcome, "pass")
+            return _with_status(outcome, "fail", f"{unknown}, so the limit cannot be checked")
+        only_candidate_is_unknown = old is not None and not outcome.unknown_baseline and outcome.unknown_candidate
+        return _with_status(outcome, "warn", unknown) if only_candidate_is_unknown else _with_status(outcome, "unknown")
+    return _with_status(outcome, "pass")
 
 
-def _ruled(outcome: Outcome, status: Status, reason: str | None = None) -> Outcome:
+def _with_status(outcome: Outcome, status: Status, reason: str | None = None) -> Outcome:
     return attrs.evolve(outcome, status=status, reason=reason)

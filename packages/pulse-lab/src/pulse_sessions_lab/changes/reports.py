@@ -98,7 +98,7 @@ def _styled(status: str) -> Text:
 
 
 def _outcome_cells(outcome: Outcome) -> tuple[str, ...]:
-    return LABELS[outcome.measure], *map(outcome.spelled, (outcome.baseline, outcome.candidate)), outcome.change
+    return LABELS[outcome.measure], *map(outcome.formatted, (outcome.baseline, outcome.candidate)), outcome.change
 
 
 def _headline(result: GateResult) -> str:

@@ -82,7 +82,7 @@ def work_of(side: Side) -> list[Work]:
     ]
 
 
-def typed_as_in(baseline: Side, candidate: Side) -> Side:
+def with_baseline_task_types(baseline: Side, candidate: Side) -> Side:
     """The candidate, with each run under a task type that its first prompt has in the baseline.
 
     The type is guessed from what the agent did. A run that refuses to code would be chat, and escape the comparison.

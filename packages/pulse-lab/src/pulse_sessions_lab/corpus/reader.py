@@ -62,7 +62,8 @@ class Corpus:
 def read_corpus(paths: Sequence[Path], filters: Filters | None = None, *, finished: bool = False) -> Corpus:
     """Every session under `paths`, or in the harnesses' own folders without any, and never with learned weights.
 
-    `finished` says that the runs are over, however recent. A scan would excuse a run that has just given up.
+    `finished` says that the runs are over, however recent. Otherwise one from the last ten minutes counts as still
+    running, and loses no points for unfinished work.
     """
     if missing := [path for path in paths if not path.exists()]:
         raise PulseError(f"{missing[0]}: no such file or folder")
@@ -96,7 +97,11 @@ def read_members(paths: Sequence[Path], filters: Filters, *, finished: bool = Fa
     if not members:
         where = ", ".join(map(str, paths)) or "the harnesses' own folders"
         raise PulseError(f"no session in {where}{' passes these filters' * (filters != Filters())}")
-    if warning := mixed_engines(members):
+    # Where there are exports, the scan has already listed the engines that it knows of.
+    is_said = any("from_export" in member.analysis.details for member in members) and not any(
+        _is_from_hermes_pulse(member) or "deep" in member.analysis.details for member in members
+    )
+    if not is_said and (warning := mixed_engines(members)):
         notice(warning)
     return members
 
@@ -196,6 +201,7 @@ def _say_skipped(unreadable: dict[Path, str]) -> None:
 
 
 def _as_finished(members: list[Member]) -> list[Member]:
+    """Scores the sessions that seem to be running again, as ended. Those without a transcript stay as they are."""
     engine = app().engine()
     settled = [member for member in members if not member.analysis.running]
     for member, session in with_sessions(member for member in members if member.analysis.running):

@@ -64,7 +64,7 @@ def export(
             _, is_new = write_snapshot(out, redact_session(session, personal=True), member.analysis.task_type)
             counts["written" if is_new else "unchanged"] += 1
     if counts["without_transcript"] == counts.total():
-        raise PulseError("found only sidecars, which hold no conversation")
+        raise PulseError("found only exports and sidecars, which hold no conversation")
     write_index(out, map(attrs.asdict, read_shelf(out)))
     if as_json:
         print_json({"out": str(out), **counts})

@@ -89,7 +89,8 @@ def _group(member: Member, root: Member, group_by: str, teams: Mapping[str, str]
         ids = (own.session_id, own.parent_id or "", inherited.session_id)
         return next(filter(None, (teams.get(_key(each)) for each in ids)), "unmapped")
     if group_by == "tag":
-        return ",".join(sorted(set(own.tags or inherited.tags))) or "untagged"
+        marks = (quote(f"{key}={value}") for key, value in own.details.get("export_tags", {}).items())
+        return ",".join(sorted({*(own.tags or inherited.tags), *marks})) or "untagged"
     return own.task_type
 
 

@@ -48,7 +48,7 @@ def _loads_skills(tool_name: str) -> bool:
 
 
 def _never_worked(analysis: Analysis) -> bool:
-    """All that a sidecar can tell. The original's count no calls, so only their signal speaks."""
+    """Whether its only calls loaded skills. It is used without a transcript; hermes-pulse's sidecars list no calls."""
     return analysis.engine.fingerprint != sidecars.HERMES_PULSE and all(map(_loads_skills, analysis.metrics.tool_names))
 
 

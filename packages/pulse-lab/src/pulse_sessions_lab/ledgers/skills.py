@@ -85,8 +85,10 @@ def _by_skill(members: Sequence[Member]) -> dict[str, list[Load]]:
     loads = defaultdict(list)
     for load in skill_loads(members):
         loads[load.skill].append(load)
-    if not loads:
-        notice(f"no skill was loaded in {counted(len(members), 'session')}")
+    if nameless := sum("no_text" in member.analysis.details for member in members):
+        notice(f"exports without text name no skills, so those of {counted(nameless, 'session')} are unknown")
+    if not loads and nameless < len(members):
+        notice(f"no skill was loaded in {counted(len(members) - nameless, 'session')}")
     return dict(sorted(loads.items(), key=lambda item: (-len(item[1]), item[0])))
 
 

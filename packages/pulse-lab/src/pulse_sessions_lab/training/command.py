@@ -42,7 +42,7 @@ def export(
         if member.file.name not in DATA_FILES or member.file.resolve() not in own_files
     ]
     if not any(member.has_transcript for member in members):
-        raise PulseError("found no transcript to export from; sidecars hold no conversation")
+        raise PulseError("found no transcript to export from; exports and sidecars hold no conversation")
     mined = mine(members, app().engine(), min_score)
     if review:
         _review(mined, as_json)

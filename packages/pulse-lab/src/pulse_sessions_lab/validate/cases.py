@@ -44,7 +44,7 @@ def read_cases(paths: Sequence[Path], table: Path | None, engine: Engine) -> tup
 
 
 def _as_finished(analyses: Sequence[Analysis], engine: Engine) -> list[Analysis]:
-    """A labelled run is over. A scan would excuse one that has just given up, and give other figures tomorrow."""
+    """Scores recent sessions as ended. As running ones, they would lose no points for unfinished work until later."""
     recent = sessions_of((analysis for analysis in analyses if analysis.running), engine.registry)
     rescored = {id(old): engine.analyse(attrs.evolve(session, running=False)) for old, session in recent if session}
     return [rescored.get(id(analysis), analysis) for analysis in analyses]

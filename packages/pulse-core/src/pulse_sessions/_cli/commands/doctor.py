@@ -92,6 +92,8 @@ def _survey(result: Scan) -> tuple[dict[str, _Harness], list[Problem]]:
     harnesses: dict[str, _Harness] = {}
     explained: set[str | None] = set()
     for analysis in map(json.loads, result.json_texts()):
+        if "from_export" in analysis:  # It shows nothing about the files on this machine.
+            continue
         name = analysis["harness"]
         harnesses.setdefault(name, _Harness(name)).add(analysis)
         if analysis.get("not_understood"):

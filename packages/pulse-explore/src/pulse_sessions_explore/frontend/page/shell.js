@@ -157,6 +157,11 @@ function drawFooter(footer, { store: { about } }) {
     footer,
     about.notes.map((note) => html("p", {}, note)),
     about.made &&
-      html("p", {}, `Report made ${moment(about.made)}. It quotes transcripts, so read it before you share it.`),
+      html(
+        "p",
+        {},
+        `Report made ${moment(about.made)}. `,
+        about.noText ? "It holds no text of any transcript." : "It quotes transcripts, so read it before you share it.",
+      ),
   );
 }

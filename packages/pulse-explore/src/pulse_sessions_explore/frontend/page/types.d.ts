@@ -24,6 +24,10 @@ interface Summary {
   losses: [string, Party, number][];
   /** The label of the costliest warning. */
   headline?: string;
+  /** Each `KEY=VALUE` that its export was marked with. */
+  tags?: string[];
+  /** What an export or `--no-text` left out: the messages, or all text. */
+  absent?: "messages" | "text";
   state?: "working" | "waiting" | "trouble";
   latest?: string;
   revision?: number;
@@ -46,6 +50,8 @@ interface About {
   notes: string[];
   scope?: string;
   made?: number;
+  /** The report quotes nothing. */
+  noText?: boolean;
 }
 
 interface Store {

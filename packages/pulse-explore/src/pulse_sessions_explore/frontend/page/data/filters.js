@@ -32,6 +32,7 @@ const FILTERS = {
   model: { keeps: (session, name) => session.model === name, label: String },
   harness: { keeps: (session, name) => session.harness === name, label: String },
   task: { keeps: (session, name) => session.task === name, label: String },
+  tag: { keeps: (session, tag) => Boolean(session.tags?.includes(tag)), label: String },
   health: {
     keeps: (session, name) => (name === "unhealthy" ? isUnhealthy(session) : session.colour === name),
     label: (name) => String(VERDICTS[name]),

@@ -42,6 +42,7 @@ export function filterBar(store) {
       ["model", "All models", valuesOf("model")],
       ["harness", "All harnesses", valuesOf("harness")],
       ["task", "All tasks", valuesOf("task")],
+      ["tag", "All tags", [...new Set(store.sessions.flatMap((session) => session.tags ?? []))].sort()],
       ["health", "Any score", Object.keys(VERDICTS)],
     ];
     const menus = all.filter(([, , values]) => values.length > 1);

@@ -1,4 +1,4 @@
-// The overview's tables: what to change, who was to blame, and how models and projects compare.
+// The overview's tables: what to change, who was to blame, and how models, projects and tags compare.
 
 import { listAddress } from "../data/filters.js";
 import { colourOf } from "../data/store.js";
@@ -130,22 +130,53 @@ export function signalRanking(losses, filters, about) {
  * @param {About} about
  */
 export function comparison(field, heading, sessions, filters, about) {
-  const items = [...grouped(sessions, (session) => [session[field]])]
-    .map(([name, group]) => ({ name, size: group.length, ...costOf(group), ...scoresOf(group) }))
-    .sort((a, b) => b.size - a.size);
-  const floor = visible(`${field}s`, items).reduce(
+  const groups = [...grouped(sessions, (session) => [session[field]])].sort((a, b) => b[1].length - a[1].length);
+  const addressOf = (/** @type {string} */ name) => listAddress(filters, { [field]: name });
+  return groupTable(`${field}s`, heading, spaced(field), groups, addressOf, about);
+}
+
+/**
+ * A table for each key of the exports' tags. Its rows are in order of name, since a tag may stand for people.
+ * @param {Session[]} sessions
+ * @param {Record<string, string>} filters
+ * @param {About} about
+ */
+export function tagComparisons(sessions, filters, about) {
+  const byTag = grouped(sessions, (session) => session.tags ?? []);
+  const tags = [...byTag.keys()].sort();
+  return [...new Set(tags.map((tag) => tag.split("=")[0]))].map((key, at) => {
+    const groups = tags
+      .filter((tag) => tag.startsWith(`${key}=`))
+      .map((tag) => /** @type {[string, Session[]]} */ ([tag.slice(key.length + 1), byTag.get(tag)]));
+    const addressOf = (/** @type {string} */ value) => listAddress(filters, { tag: `${key}=${value}` });
+    return groupTable(`tags-${at}`, `By ${key}`, spaced(key), groups, addressOf, about);
+  });
+}
+
+/**
+ * The mean score, size and cost of each group, in the order given.
+ * @param {string} id
+ * @param {string} heading
+ * @param {string} column
+ * @param {[string, Session[]][]} groups
+ * @param {(name: string) => string} addressOf
+ * @param {About} about
+ */
+function groupTable(id, heading, column, groups, addressOf, about) {
+  const items = groups.map(([name, group]) => ({ name, size: group.length, ...costOf(group), ...scoresOf(group) }));
+  const floor = visible(id, items).reduce(
     (least, item) => (item.n ? Math.min(least, (item.interval?.[0] ?? item.mean) - 2) : least),
     80,
   );
   const place = (/** @type {number} */ score) => (100 * (score - floor)) / (100 - floor);
   return ranking(
-    `${field}s`,
+    id,
     heading,
     null,
-    [spaced(field), "Mean score", "Sessions", "Cost"],
+    [column, "Mean score", "Sessions", "Cost"],
     items,
     ({ name, size, dollars, unpriced, n, mean, interval }) => [
-      html("a", { href: listAddress(filters, { [field]: name }) }, name),
+      html("a", { href: addressOf(name) }, name),
       !n
         ? UNKNOWN
         : html(

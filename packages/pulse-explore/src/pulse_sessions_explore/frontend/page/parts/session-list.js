@@ -11,7 +11,8 @@ export const STATES = { trouble: "In trouble", waiting: "Waiting for you", worki
 export const sessionAddress = (session, params) => address(`session/${session.key}`, params);
 
 /** @param {Session} session */
-export const titleOf = (session) => session.title || "Untitled session";
+export const titleOf = (session) =>
+  session.title || (session.absent === "text" ? `Session ${session.id.slice(0, 13)}` : "Untitled session");
 
 /** @param {Session} session */
 export const scorePill = (session) =>

@@ -197,16 +197,20 @@ function signalNamed({ signals }, wanted) {
 
 /** @param {App} app @param {Session} session @param {Outline} outline */
 function withoutMessages(app, session, outline) {
-  const why =
-    outline.marks === ""
-      ? "This session has none."
-      : app.source.ask
-        ? "Its transcript has been deleted, or can no longer be read."
-        : "A report holds excerpts of the worst sessions only. Run pulse ui to read any session whole.";
   return [
     outline.signals.map((signal) => signalCard(app, session, outline, signal)),
-    blank("No messages to show", why),
+    blank("No messages to show", whyNoMessages(app, session, outline)),
   ];
+}
+
+/** @param {App} app @param {Session} session @param {Outline} outline */
+function whyNoMessages(app, session, outline) {
+  if (session.absent === "text") return "It was shared without text. Its transcript is on the machine that ran it.";
+  if (session.absent) return "It comes from an export. Its transcript is on the machine that ran it.";
+  if (outline.marks === "") return "This session has none.";
+  return app.source.ask
+    ? "Its transcript has been deleted, or can no longer be read."
+    : "A report holds excerpts of the worst sessions only. Run pulse ui to read any session whole.";
 }
 
 /** @param {HTMLElement} [element] */

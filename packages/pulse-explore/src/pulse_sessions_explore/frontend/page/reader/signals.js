@@ -42,7 +42,7 @@ export function signalCard(app, session, outline, signal) {
     html(
       "div.spread",
       {},
-      html("p.advice", {}, signal.advice),
+      html("p.advice", {}, signal.advice || app.store.about.signals[signal.name]?.advice),
       signal.penalty > 0 &&
         rating(app, session, outline, `signal:${signal.name}`, [
           ["not-useful", "Dispute", "Disputed"],

@@ -5,7 +5,7 @@ import { html } from "../lib/dom.js";
 import { whole } from "../lib/format.js";
 import { chart } from "../parts/chart.js";
 import { filteredPage } from "../parts/filtered-page.js";
-import { changes, comparison, lossesOf, signalRanking } from "../parts/rankings.js";
+import { changes, comparison, lossesOf, signalRanking, tagComparisons } from "../parts/rankings.js";
 import { sessionRow } from "../parts/session-list.js";
 import { figures, verdict } from "../parts/verdict.js";
 
@@ -33,6 +33,7 @@ export const overview = {
             comparison("harness", "Harnesses", sessions, filters, about),
             comparison("model", "Models", sessions, filters, about),
             comparison("project", "Projects", sessions, filters, about),
+            tagComparisons(sessions, filters, about),
           ),
         ];
       },
