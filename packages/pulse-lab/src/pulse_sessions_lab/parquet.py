@@ -18,6 +18,7 @@ _VERSION_KEY = b"pulse_format_version"
 _DEFAULT_PATH = "pulse.parquet"
 _GROUP_ROWS = 5000
 _ROWS_READ_TOGETHER = 500
+_TIMES = ("started_at", "ended_at")
 _LARGEST_COUNT = 2**63 - 1
 _LATEST_TIME = 253_402_300_799
 
@@ -56,7 +57,7 @@ _DERIVED = {
 }
 # `other` is a JSON object with all of the analysis that has no column, so that nothing is lost in a merge.
 _ADDED = {"repository": _TEXT, "export_tags": pa.map_(_TEXT, _TEXT), "other": _TEXT}
-_IN_COLUMNS = {*_FIELDS, "started_at", "ended_at", "attribution", "signals", "repository", "export_tags"}
+_IN_COLUMNS = {*_FIELDS, *_TIMES, "attribution", "signals", "repository", "export_tags"}
 _SCHEMA = pa.schema(_FIELDS | _METRICS | _DERIVED | _ADDED, metadata={_VERSION_KEY: str(FORMAT_VERSION)})
 
 
@@ -81,9 +82,17 @@ def read(path: Path) -> Iterator[dict[str, Any]]:
             if int((table.metadata.metadata or {}).get(_VERSION_KEY, 0)) > FORMAT_VERSION:
                 raise PulseError("it is from a newer Pulse")
             for batch in table.iter_batches(_ROWS_READ_TOGETHER, use_threads=False):
-                yield from map(_record, batch.to_pylist())
-    except (ValueError, OverflowError, pa.ArrowException) as error:
+                yield from map(_record, _with_plain_times(batch).to_pylist())
+    except (ValueError, LookupError, OverflowError, pa.ArrowException) as error:
         raise PulseError(f"a damaged Parquet file: {error}") from None
+
+
+def _with_plain_times(batch: Any) -> Any:
+    """Times as microseconds. Converting them to Python's would import pandas, which takes seconds."""
+    for name in _TIMES:
+        microseconds = batch[name].cast(pa.timestamp("us", "UTC")).view(pa.int64())
+        batch = batch.set_column(batch.schema.get_field_index(name), name, microseconds)
+    return batch
 
 
 def _record(row: dict[str, Any]) -> dict[str, Any]:
@@ -97,7 +106,7 @@ def _record(row: dict[str, Any]) -> dict[str, Any]:
         metrics = {name: row[name] for name in ("task_type", *_METRICS) if row[name] is not None}
         return {
             **{name: row[name] for name in (*_FIELDS, "signals")},
-            **{name: row[name] and row[name].timestamp() for name in ("started_at", "ended_at")},
+            **{name: row[name] and row[name] / 1e6 for name in _TIMES},
             "attribution": {who: row[f"{who}_blame"] for who in ("user", "agent", "other")},
             "engine": engine,
             "repository": row.get("repository"),

@@ -22,9 +22,10 @@ from pulse_sessions._scan.exports.ledger import LARGEST_NUMBER, unpack_events
 from pulse_sessions._scan.files import SIDECAR_ENDING
 from pulse_sessions._scan.filters import summarise
 from pulse_sessions._scan.index import EXPORT_MARK, FileResult, Scored, Verdict
+from pulse_sessions._text.credentials.finder import REDACTION_VERSION
 from pulse_sessions._text.quoting import printable, quote
-from pulse_sessions._text.redaction.analyses import redact_imported
-from pulse_sessions._text.sharing import origin_id
+from pulse_sessions._text.redaction.analyses import redact_cached, redact_imported, redact_strings
+from pulse_sessions._text.sharing import origin_id, without_text
 
 _NEWEST_VERSION = 1
 _MOST_ROWS_IN_A_WORKER = 1000
@@ -100,7 +101,7 @@ class Export:
             record.pop(key, None)
         if _CONTROL_ESCAPE.search(json.dumps(record, allow_nan=False)):
             record = _printable(record)
-        analysis = analysis_from_json(redact_imported(record))
+        analysis = _bare(record) if "no_text" in record else analysis_from_json(redact_imported(record))
         _check_numbers(analysis)
         # The recorded path is another machine's. Following it could open a file here that is not this session.
         place = self._path if self._path.endswith(SIDECAR_ENDING) else f"{self._path}#{number}"
@@ -113,6 +114,18 @@ class Export:
             *unpack_events(ledger),
             json.dumps(analysis_to_json(analysis)),
         )
+
+
+def _bare(record: dict[str, Any]) -> Analysis:
+    """A record that says it has no text is held to that, which is quicker than searching it for secrets."""
+    analysis = without_text(analysis_from_json(record), keep_repository=True)
+    tags = {"export_tags": redact_strings(record["export_tags"], redact_cached)} if "export_tags" in record else {}
+    return attrs.evolve(
+        analysis,
+        repository=analysis.repository and redact_cached(analysis.repository),
+        engine=attrs.evolve(analysis.engine, redaction=REDACTION_VERSION),
+        details={**analysis.details, **tags},
+    )
 
 
 def _details(analysis: Analysis) -> dict[str, Any]:

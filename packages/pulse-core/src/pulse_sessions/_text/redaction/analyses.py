@@ -82,10 +82,11 @@ def redact_imported(record: dict[str, Any]) -> dict[str, Any]:
     if engine.get("redaction") != REDACTION_VERSION:
         stale = {**record, "engine": {**engine, "redaction": 0}}
         return cast(dict[str, Any], json.loads(redact_stored(json.dumps(stale))))
-    return cast(dict[str, Any], redact_strings(record, _redact_recurring))
+    return cast(dict[str, Any], redact_strings(record, redact_cached))
 
 
-_redact_recurring = functools.lru_cache(maxsize=4096)(redact)
+redact_cached = functools.lru_cache(maxsize=4096)(redact)
+"""For text that recurs in many analyses, such as names and advice."""
 
 
 def redact_strings(value: Any, clean: Callable[[str], str] = redact) -> Any:
