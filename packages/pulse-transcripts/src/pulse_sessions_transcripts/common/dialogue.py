@@ -19,7 +19,15 @@ from pulse_sessions.loading import (
     user_message,
 )
 
-from pulse_sessions_transcripts.common.building import Record, as_records, commonest, delegated, is_spent, skills_used
+from pulse_sessions_transcripts.common.building import (
+    Record,
+    as_exit_code,
+    as_records,
+    commonest,
+    delegated,
+    is_spent,
+    skills_used,
+)
 
 UNREADABLE_RESULT = "tool result that could not be read"
 _KNOWN_BLOCK_ENDINGS = (
@@ -122,14 +130,6 @@ class Dialogue:
             messages, fields["interactive"] = delegated(messages), False
         spent = tuple(filter(is_spent, usage))
         return Session(session_id, harness, messages, name, usage=spent, skills=skills_used(messages), **fields)
-
-
-def as_exit_code(value: object) -> int | None:
-    """A whole number, also if a tool has saved it as `1.0` or `"1"`. Anything else is None."""
-    try:
-        return int(float(value)) if isinstance(value, int | float | str) and not isinstance(value, bool) else None
-    except (ValueError, OverflowError):
-        return None
 
 
 def known_content(message: Record, skip: Callable[[str], None]) -> object:

@@ -9,8 +9,8 @@ from collections.abc import Callable
 from pulse_sessions import ToolCall, Usage
 from pulse_sessions.loading import as_count, as_mapping, as_name, as_text, as_time
 
-from pulse_sessions_transcripts.common.building import Record, as_cost, as_records
-from pulse_sessions_transcripts.common.dialogue import Dialogue, as_exit_code, inside
+from pulse_sessions_transcripts.common.building import Record, as_cost, as_exit_code, as_records
+from pulse_sessions_transcripts.common.dialogue import Dialogue, inside
 
 _FENCE = re.compile(r"```(?:bash|mswea_bash_command)[ \t]*\n")
 _RETURN_CODE = re.compile(r"<returncode>(-?\d{1,10})</returncode>\s*")
