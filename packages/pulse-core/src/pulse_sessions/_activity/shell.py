@@ -11,11 +11,11 @@ from pulse_sessions._activity.command import ShellCommand
 _MAX_WORDS = 2000
 _MAX_DEPTH = 3
 _TOKEN = (
-    r"""[ \t\r]*+(?:\\\n[ \t]*+)*+(?:\#[^\n]*+"""
+    r"""(?s)[ \t\r]*+(?:\\\n[ \t]*+)*+(?:\#[^\n]*+"""
     r"""|(?P<operator>\n|&&|\|\||\|&?|;;?|&>>?|\d?>>?&?\|?|<<<|<<-?|<|[&()`]|\$\()"""
     r"""|(?P<word>(?:[^\s'"\\;&|<>()`$]++|\$(?!\()|'[^']*+'?|"(?:[^"\\]++|\\.)*+"?|\\.)++)|.)"""
 )
-_QUOTED = r"""'([^']*+)'?|"((?:[^"\\]++|\\.)*+)"?|\\([^\w.])"""
+_QUOTED = r"""(?s)'([^']*+)'?|"((?:[^"\\]++|\\.)*+)"?|\\([^\w.])"""
 _SHELLS = frozenset(("sh", "bash", "zsh", "dash", "fish", "pwsh", "powershell", "cmd"))
 _KEYWORDS = frozenset(("if", "then", "else", "elif", "do", "while", "until", "!", "{", "}", "done", "fi"))
 # Each wrapper with those of its options that take a value.
@@ -84,7 +84,7 @@ class _Part:
 
 
 def _parts(line: str) -> list[_Part]:
-    next_token = re.compile(_TOKEN, re.DOTALL).match
+    next_token = re.compile(_TOKEN).match
     parts, heredocs, redirect, at = [_Part()], [], "", 0
     for _ in range(_MAX_WORDS):
         if not (token := next_token(line, at)):
@@ -122,8 +122,10 @@ def _without_inline_heredocs(line: str) -> str:
 
 
 def _heredoc(line: str, start: int, delimiter: str) -> tuple[str, int]:
+    """A here-document's body, and where its closing line ends."""
     at = start
-    while at < len(line):
+    while at < len(line) and (found := line.find(delimiter, at)) >= 0:
+        at = max(at, line.rfind("\n", at, found) + 1)
         end = line.find("\n", at)
         end = len(line) if end < 0 else end
         if line[at:end].strip() == delimiter:
@@ -135,7 +137,7 @@ def _heredoc(line: str, start: int, delimiter: str) -> tuple[str, int]:
 def _unquote(word: str) -> str:
     if "'" not in word and '"' not in word and "\\" not in word:
         return word
-    return re.sub(_QUOTED, lambda part: part[1] or part[3] or (part[2] or "").replace('\\"', '"'), word, flags=re.S)
+    return re.sub(_QUOTED, lambda part: part[1] or part[3] or (part[2] or "").replace('\\"', '"'), word)
 
 
 def _unwrap(words: list[str], writes: tuple[tuple[str, bool], ...], stdin: str, depth: int) -> list[ShellCommand]:

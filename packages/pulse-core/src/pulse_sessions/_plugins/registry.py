@@ -1,6 +1,7 @@
 """Finds the installed plugins and gathers what they offer."""
 
 import os
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -134,7 +135,9 @@ def _entry_points() -> "Iterator[importlib_metadata.EntryPoint]":
     """As `entry_points(group=...)`, which would parse every installed distribution's on every run."""
     import importlib_metadata
 
-    for distribution in importlib_metadata.distributions():
+    # The search path usually names an archive that does not exist, and looking inside it would import `zipfile`.
+    places = [place for place in sys.path if not place or os.access(place, os.F_OK)]
+    for distribution in importlib_metadata.distributions(path=places):
         if hookspecs.PROJECT in (distribution.read_text("entry_points.txt") or ""):
             yield from distribution.entry_points.select(group=hookspecs.PROJECT)
 

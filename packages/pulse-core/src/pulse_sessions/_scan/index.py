@@ -53,6 +53,7 @@ class Index:
         connection.execute("PRAGMA synchronous = NORMAL")
         # A replaced row may hold a secret that older rules let through, so its bytes are overwritten.
         connection.execute("PRAGMA secure_delete = ON")
+        connection.execute("PRAGMA cache_size = -16000")  # In KiB. A scan comes back to each row three times.
         self._is_redacted = False
 
     def stamps(self) -> dict[str, str]:

@@ -53,11 +53,11 @@ def _unread_edits(view: View) -> list[tuple[Action, Edit]]:
 
 def _was_unseen(view: View, action: Action, edit: Edit) -> bool:
     name = name_of(edit.path)
-    earlier = [each for message in view.session.messages[: action.position] for each in (message, *message.results)]
     if edit.how == "write":
         return overwrote(action) or (_was_listed(view, action, edit) and "creat" not in action.output[:200].lower())
     # A search hit, a compiler's message or a paste can show all that a small edit needs.
     line = max(edit.old.split("\n"), key=len).strip()
+    earlier = (each for message in view.session.messages[: action.position] for each in (message, *message.results))
     texts = (each.text[:_READ] for each in earlier if each.role != "assistant")
     return action.kind == "edit" and not any(f"{name}:" in text or (line and line in text) for text in texts)
 
@@ -70,6 +70,7 @@ def _was_listed(view: View, action: Action, edit: Edit) -> bool:
             each.position < action.position
             and each.succeeded
             and (each.kind == "search" or each.purposes == {"search"})
+            and name in each.output
         ):
             entries = each.output[:_READ].split()
             in_its_folder = name in entries and (each.title.rstrip("/").endswith(folder) if folder else each.commands)

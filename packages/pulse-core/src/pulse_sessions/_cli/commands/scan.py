@@ -17,7 +17,6 @@ from pulse_sessions._cli.many import filter_options, scanned
 from pulse_sessions._cli.output import console, print_prompt
 from pulse_sessions._engine.engine import Engine
 from pulse_sessions._errors import PulseError
-from pulse_sessions._feedback.personal import usable_weights
 from pulse_sessions._model.analysis import Analysis
 from pulse_sessions._model.codec import analysis_to_json
 from pulse_sessions._notice import notice
@@ -68,7 +67,7 @@ def scan(
 ) -> None:
     """Score every session under PATHS, or in every harness's own folders, and list the worst first."""
     is_for_others = any(sharing)
-    engine = app().engine(task_type, None if paths or is_for_others else usable_weights())
+    engine = app().engine(task_type, None if paths or is_for_others else _own_weights())
     with scanned(
         paths, filters, engine, format=format, use_index=not no_index, jobs=jobs, scheduler=scheduler
     ) as result:
@@ -109,6 +108,13 @@ def scan(
         notice(_nothing_found(paths, filters))
     has_skipped = any(problem.path != str(store_path()) for problem in result.problems)
     context.exit(int(is_unusable or (strict and (has_skipped or bool(result.failures)))))
+
+
+def _own_weights() -> dict[str, float]:
+    """Imported here, since only a scan of the user's own history applies what their ratings taught."""
+    from pulse_sessions._feedback.personal import usable_weights
+
+    return usable_weights()
 
 
 def _place(analysis: Analysis) -> tuple[str | None, str]:

@@ -204,12 +204,12 @@ def _argument_texts(value: Any, key: str, depth: int) -> Iterator[str]:
         yield f"password={shlex.quote(str(value))}"
     elif isinstance(value, str):
         yield value
-    elif isinstance(value, list | tuple) and depth < _DEEPEST:
+    elif isinstance(value, (list, tuple)) and depth < _DEEPEST:
         if _is_command(value):
             yield shlex.join(value)
         for item in value:
             yield from _argument_texts(item, key, depth + 1)
-    elif isinstance(value, Mapping) and depth < _DEEPEST:
+    elif isinstance(value, (dict, Mapping)) and depth < _DEEPEST:
         for _, name, item in _named_items(value):
             yield from _argument_texts(item, name, depth + 1)
 
