@@ -206,7 +206,8 @@ def test_inspects_samples_are_sessions_with_their_scores(written, read):
     log["samples"].append(log["samples"][0] | {"epoch": 2})
     first, second = read(log)
     assert (first.id, second.id, prompts(first)) == ("oven-1-1", "oven-1-2", ["First."])
-    assert second.details == {"inspect": {"task": "oven", "sample": "1", "epoch": 2, "scores": {"match": "I"}}}
+    recorded = {"task": "oven", "sample": "1", "epoch": 2, "scores": {"match": "I"}}
+    assert second.details == {"inspect": recorded, "reward": 0}
 
 
 def test_an_inspect_archive_that_is_cut_short_or_too_large_says_so(written, read, monkeypatch):
