@@ -9,16 +9,22 @@ from pulse_sessions._text.encoding import mend_surrogates
 
 _ESCAPE_SEQUENCE = r"\x1b(?:\[[0-?]{0,40}[ -/]{0,4}[@-~]|\][^\x07\x1b]{0,2000}(?:\x07|\x1b\\))"
 _CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
+_ORDINARY = b"\t\n" + bytes(range(ord(" "), ord("~") + 1))
 _REDACTION_MARGIN = 600
 
 
 def printable(text: str) -> str:
     """The text without escape sequences, control characters or direction overrides. Newlines and tabs stay."""
-    if text.isprintable():
+    # Taking out the ordinary characters first is several times faster than searching all of a long text.
+    if text.isprintable() or _unusual_characters(text).isprintable():
         return text
     if "\x1b" in text:
         text = re.sub(_ESCAPE_SEQUENCE, "", text)
     return str(mend_surrogates(re.sub(_CONTROL, "", text)))
+
+
+def _unusual_characters(text: str) -> str:
+    return text.encode(errors="surrogatepass").translate(None, _ORDINARY).decode(errors="surrogatepass")
 
 
 def quote(text: str, limit: int = 200) -> str:

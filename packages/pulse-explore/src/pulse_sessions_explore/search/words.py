@@ -18,13 +18,18 @@ _UNSPACED = re.compile(
 _BREAK = "\x1f"
 _TERM = re.compile(r'["“„]([^"“”]*)["”“]|(\S+)')
 _MOST_TERMS = 64
+_ASCII = bytes(range(128))
 
 
 def with_breaks(text: str) -> str:
     """Printable text as it is indexed."""
     if text.isascii():
         return text
-    return _UNSPACED.sub(lambda run: _BREAK + _BREAK.join(run[0]) + _BREAK, unicodedata.normalize("NFC", text))
+    text = unicodedata.normalize("NFC", text)
+    # Most such text has only a few symbols outside ASCII, and searching only those is much faster.
+    if not _UNSPACED.search(text.encode().translate(None, _ASCII).decode()):
+        return text
+    return _UNSPACED.sub(lambda run: _BREAK + _BREAK.join(run[0]) + _BREAK, text)
 
 
 def without_breaks(text: str) -> str:
