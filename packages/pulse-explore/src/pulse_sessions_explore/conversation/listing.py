@@ -4,7 +4,7 @@ import functools
 import hashlib
 import math
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 from pulse_sessions import Analysis, Engine, colour_of
@@ -52,17 +52,13 @@ def summary(analysis: Analysis, cost: float | None, copied: Copied) -> dict[str,
             [each.name, each.target, each.penalty] for each in costly if (each.name, each.messages) not in copied
         ],
         "tags": [_name(f"{key}={value}") for key, value in analysis.details.get("export_tags", {}).items()] or None,
-        "absent": "text"
-        if "no_text" in analysis.details
-        else "messages"
-        if "from_export" in analysis.details
-        else None,
+        "absent": _absent(analysis),
         "headline": next((each.label for each in costly if each.severity != "info"), None),
     }
     return {name: value for name, value in fields.items() if value is not None}
 
 
-def about(analyses: Collection[Analysis], engine: Engine, unreadable_files: int) -> dict[str, Any]:
+def about(analyses: Iterable[Analysis], engine: Engine, unreadable_files: int) -> dict[str, Any]:
     """What holds for all the sessions: the colours' limits, what each signal means, and notes for the reader."""
     signals = {
         name: {"summary": each.summary, "advice": each.advice, "rule": each.agent_rule and each.agent_rule[1]}
@@ -72,22 +68,35 @@ def about(analyses: Collection[Analysis], engine: Engine, unreadable_files: int)
     return {"limits": limits, "signals": signals, "notes": list(_notes(analyses, engine, unreadable_files))}
 
 
+def _absent(analysis: Analysis) -> str | None:
+    """What `--no-text` or an export has left out."""
+    if "no_text" in analysis.details:
+        return "text"
+    return "messages" if "from_export" in analysis.details else None
+
+
 def _rounded(value: float | None, digits: int | None = None) -> float | None:
     return round(value, digits) if value is not None and math.isfinite(value) else None
 
 
-def _notes(analyses: Collection[Analysis], engine: Engine, unreadable_files: int) -> Iterable[str]:
-    engines = {each.engine.fingerprint for each in analyses if each.score is not None}
+def _notes(analyses: Iterable[Analysis], engine: Engine, unreadable_files: int) -> Iterable[str]:
+    engines, failed, exported, textless = set(), set[str](), 0, 0
+    for each in analyses:
+        if each.score is not None:
+            engines.add(each.engine.fingerprint)
+        failed.update(each.engine.failed)
+        exported += "from_export" in each.details
+        textless += any("no text" in why for why in each.engine.skipped.values())
     if len(engines) > 1:
         yield (
             f"These scores come from {len(engines)} versions of the engine and are not strictly comparable: "
             "a session keeps its last score once its transcript is gone, and in an export."
         )
-    if exported := sum("from_export" in each.details for each in analyses):
+    if exported:
         yield f"Sessions from exports ({exported:,}) have no messages to read or search."
-    if failed := {name for each in analyses for name in each.engine.failed}:
+    if failed:
         yield f"Some scores may be too high, as these failed: {quote(', '.join(sorted(failed)))}."
-    if textless := sum(any("no text" in why for why in each.engine.skipped.values()) for each in analyses):
+    if textless:
         yield f"Sessions recorded without text ({textless:,}) were scored on their steps alone."
     if engine.weights:
         yield "The scores are tuned by your ratings; pulse weights shows how."
