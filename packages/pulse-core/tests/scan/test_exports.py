@@ -126,6 +126,15 @@ def test_the_latest_copy_of_a_session_that_grew_is_kept(cli, fields, later_path)
         assert [each["score"] for each in cli("scan", *paths, "--json").json["sessions"]] == [90]
 
 
+def test_an_earlier_releases_export_gives_way_though_it_counted_more_messages(cli):
+    write("runs/s.json", started_at=1e9 + 0.25, ended_at=1e9 + 9)
+    cli("scan", "runs", "--sink", "jsonl=current")
+    old = json.loads(Path("current").read_text()) | {"ledger": {}, "score": 1}
+    old["metrics"]["total_turns"] += 1
+    Path("old").write_text(json.dumps(old))
+    assert [each["score"] for each in cli("scan", "current", "old", "--json").json["sessions"]] == [100]
+
+
 def test_copies_on_two_machines_count_once_and_namesakes_twice(cli):
     for machine in ("a", "b"):
         for rerun in ("one", "two"):

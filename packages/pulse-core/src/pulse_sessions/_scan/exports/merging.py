@@ -140,8 +140,10 @@ def _rank(copy: Copy) -> tuple[float, ...]:
     """The latest copy wins. Among equals it is the transcript, then an export with a ledger, then the newer file."""
     summary = copy.summary
     ended, is_transcript = _milliseconds(summary.ended_at), not summary.export
-    extent = (not summary.partial, ended, bool(ended) and is_transcript, summary.length)
-    return *extent, is_transcript, bool(copy.first_key), summary.export[0] if summary.export else 0
+    quality = is_transcript, bool(copy.first_key)
+    # Releases count messages differently, so the length comes first only where no time shows which copy is later.
+    ordered = (*quality, summary.length) if ended else (summary.length, *quality)
+    return not summary.partial, ended, *ordered, summary.export[0] if summary.export else 0
 
 
 def _milliseconds(seconds: float | None) -> int:
