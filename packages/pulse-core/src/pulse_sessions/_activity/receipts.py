@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from pulse_sessions._activity.actions import Action, actions
 from pulse_sessions._activity.checks import Check, checks
@@ -19,6 +19,10 @@ _STRONGEST_FIRST = ("test", "build", "lint")
 _FILES_NAMED = 5
 _ELSEWHERE = ("/tmp/", "/private/tmp/", "/var/folders/", "/private/var/", "/dev/", "$", "~")
 _MIXING = ("merge", "pull", "rebase", "cherry-pick", "revert")
+_MIXED_NOTHING = (
+    r"up[ -]to[ -]date|would be overwritten|possible to fast-forward|cannot (?:pull|rebase)|to reconcile div"
+)
+"""There was nothing to bring in, or Git refused to start."""
 _ONLY_STEERS = frozenset(("--abort", "--continue", "--quit", "--skip", "--exec", "--autosquash"))
 _ONLY_READS = ("explore", "plan", "research", "locat", "analy", "search")
 """Parts of the names of sub-agents that neither edit nor run checks."""
@@ -74,11 +78,16 @@ class _Record:
         self._before_stash: tuple[dict[str, Check], Check | None, dict[str, None]] | None = None
         """While the work is stashed: `_current`, `_last` and `_changed` as they were."""
         self._edited_since_stash = False
+        self._removed: set[str] = set()
+        """The names of files that `rm` or `mv` took away. A `git rm` of one only stages that."""
 
     def note_edits(self, action: Action) -> None:
         """What a call changed before its first check ran."""
         for path in self._code_changes(action):
             self._note_change(path.removeprefix(self._project))
+        for command in action.commands:
+            if command.program in ("rm", "mv"):
+                self._removed.update(map(_file_name, command.operands[: -1 if command.program == "mv" else None]))
         if action.kind == "delegate":
             name = str(action.step.call.arguments.get("subagent_type") or "").lower()
             self._unseen |= not any(part in name for part in _ONLY_READS)
@@ -168,7 +177,7 @@ class _Record:
         if action.kind == "edit":
             paths = [edit.path for edit in action.edits if edit.changes_code]
         elif action.edits or "run" in action.purposes:
-            paths = [path for command in action.commands for path in _written_by(command)]
+            paths = [path for command in action.commands for path in _written_by(command, self._removed)]
         else:
             paths = []
         yield from _brought_in(action)
@@ -178,14 +187,20 @@ class _Record:
                 yield path
 
 
-def _written_by(command: ShellCommand) -> Iterator[str]:
+def _written_by(command: ShellCommand, removed: Collection[str]) -> Iterator[str]:
     """The code that a shell command changes. What `rm` removes is mostly build output, so only `git rm` counts."""
     if command.program in ("python", "node"):
         script = command.stdin or " ".join(command.arguments)
         if ("write" in script) and re.search(_WRITES_A_FILE, script):
             yield from filter(is_code, re.findall(_QUOTED_PATH, script)[:1])
     elif command.program not in ("rm", "unlink"):
-        yield from (edit.path for edit in edits_of_command(command) if edit.changes_code)
+        for edit in edits_of_command(command):
+            if edit.changes_code and not (edit.how == "delete" and _file_name(edit.path) in removed):
+                yield edit.path
+
+
+def _file_name(path: str) -> str:
+    return path.rpartition("/")[2]
 
 
 def _brought_in(action: Action) -> Iterator[str]:
@@ -193,8 +208,13 @@ def _brought_in(action: Action) -> Iterator[str]:
     for command in action.commands:
         verb, *rest = (command.program == "git" and command.subcommand) or ("",)
         mixes = verb in _MIXING and _ONLY_STEERS.isdisjoint(rest)
-        if mixes and not re.search("up[ -]to[ -]date", action.excerpt):
+        if mixes and not re.search(_MIXED_NOTHING, _without_branch_status(action.excerpt)):
             yield f"git {verb}"
+
+
+def _without_branch_status(output: str) -> str:
+    """`git checkout` says that a branch is up to date before `git pull` has fetched anything."""
+    return output.replace("Your branch is up to date", "")
 
 
 def _first_check(action: Action) -> int:
