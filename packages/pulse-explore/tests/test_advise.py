@@ -314,6 +314,8 @@ def test_idioms_and_pasted_text_are_no_correction(after_typing, text):
         (["No, you forgot to run the linter."] * 2 + ["please always run the linter"], "- Always run the linter"),
         (["Don't use npm.", "Use pnpm, not npm.", "No, use pnpm instead of npm."], "- Use pnpm, not npm."),
         (["Never edit `src/__init__.py` or __main__.py"] * 3, r"- Never edit `src/__init__.py` or \_\_main\_\_.py"),
+        (["No, I told you to keep the public API as it is."] * 3, "- Keep the public API as it is."),
+        (["I asked you not to touch the lockfile"] * 3, "- Do not touch the lockfile"),
         (["No, that's wrong. Why did you delete the file?"] * 3, None),
     ],
 )

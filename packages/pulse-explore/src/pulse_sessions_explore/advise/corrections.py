@@ -26,6 +26,7 @@ _RULE = (
     r"(?i)(?:always|never|don['’]?t|do not|stop \w{1,20}ing|remember to"
     r"|(?:we )?use .{1,60}(?:\bnot|instead of|rather than))\s"
 )
+_REMINDER = r"(?i)^(?:(?:no|nope|again)\W{1,3})?i (?:already )?(?:told|asked) you (not )?to (\w.*)"
 _TERSE_RULE = r"(?i)[\w`-]{1,30}, not [\w`-]{1,30}\W{0,3}$|no (?:more )?\w{2,30}[^\Ws]s\b"
 # These sound like rules, but are idioms or hold only for the moment.
 _PASSING = (
@@ -62,7 +63,10 @@ def _typed_lines(text: str) -> Iterator[str]:
 def rule_in(sentence: str) -> str | None:
     """The sentence without its "No, I told you," if the rest is an order."""
     rest = re.sub(_LEAD_IN, "", sentence, count=1)
-    return rest[0].upper() + rest[1:] if re.match(_RULE, rest) and not rest.endswith("?") else None
+    if reminder := re.search(_REMINDER, sentence):
+        rest = "Do not " * bool(reminder[1]) + reminder[2]
+    is_order = (reminder or re.match(_RULE, rest)) and not rest.endswith("?")
+    return rest[0].upper() + rest[1:] if is_order else None
 
 
 def terms(sentence: str) -> frozenset[str]:

@@ -67,7 +67,7 @@ def incidents_of(view: View, entry: Entry) -> list[Incident]:
 INCIDENTS = Digest[Incident](
     file="advise.db",
     table="incidents",
-    version=9,
+    version=10,
     work_out=incidents_of,
     to_json=attrs.asdict,
     from_json=lambda fields: Incident(**fields),
