@@ -61,7 +61,7 @@ def test_a_branch_is_joined_to_its_sessions_and_only_read(save, says, commit, li
     assert len(verdicts(listed, "HEAD")) == 4
     out = listed().out
     assert "changed after pytest: tax.py" in out
-    assert "Agents made 2 of 3 commits (main..HEAD)" in out
+    assert "2 of 3 commits traced to an agent's session (main..HEAD)" in out
     assert {path: path.stat().st_mtime_ns for path in (home / "shop").rglob("*")} == files
 
 
@@ -73,7 +73,27 @@ def test_a_commit_is_followed_through_an_amend_and_a_rebase(save, says, git, com
     git("switch", "paging")
     git("rebase", "main", at=90_000)
     assert verdicts(listed) == [("Add paging", "passed", "subject")]
-    assert "amended or rebased since" in listed("--markdown").out
+    assert "amended or rebased since" in listed("--markdown").out.split("###")[3]
+
+
+def test_a_quiet_commit_from_a_removed_worktree_is_known_to_be_rebased(save, says, git, commit, listed):
+    commit("Fix")
+    save("a", says.ran("git commit -qm Fix", ""), project="/gone/shop/.worktrees/fix")
+    assert "rebased" not in listed().out
+    git("commit", "--amend", "--no-edit", at=9000)
+    git("commit", "--allow-empty", "-m", "Empty", at=9001)
+    assert verdicts(listed) == [("Empty", None, None), ("Fix", "none", "subject")]
+    unverified = listed("--markdown").out.split("###")[3]
+    assert ("rebased since" in unverified, "Empty" in unverified) == (True, False)
+
+
+def test_a_linter_verifies_nothing_and_later_tests_are_mentioned(save, says, commit, listed):
+    save(
+        "a", says.ran("ruff check", "All checks passed!"), commit("Add"), says.ran("pytest", "9 passed"), commit("Tax")
+    )
+    unverified = listed("--markdown").out.split("###")[3]
+    assert "`Add`: `ruff check` passed, but no test run was seen" in unverified
+    assert ("Tests passed later" in unverified, "Tax" in unverified) == (True, False)
 
 
 def test_a_password_in_a_subject_is_hidden_also_after_a_rebase(save, says, git, commit, listed):

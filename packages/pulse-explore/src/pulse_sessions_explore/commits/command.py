@@ -6,11 +6,11 @@ from pathlib import Path
 
 import click
 from pulse_sessions.cli import app, console, json_option, notice, print_json, scanned
-from pulse_sessions.text import counted, short_id
+from pulse_sessions.text import short_id
 
 from pulse_sessions_explore.commits import git, markdown
 from pulse_sessions_explore.commits.joining import Joined, join, receipts_of
-from pulse_sessions_explore.commits.wording import explain
+from pulse_sessions_explore.commits.wording import explain, traced
 
 _STYLES = {"passed": "green", "failed": "red", "stale": "yellow", "none": "yellow", "unknown": "dim"}
 _INDENT = 18
@@ -81,4 +81,4 @@ def _print(joined: Sequence[Joined], shown_range: str) -> None:
     made = sum(each.receipt is not None for each in joined)
     verdicts = ", ".join(f"{tally[name]:,} {name}" for name in _STYLES if tally[name])
     of_code = f" Checks of those that change code: {verdicts}." * bool(verdicts)
-    output.print(f"\nAgents made {made:,} of {counted(len(joined), 'commit')} ({shown_range}).{of_code}")
+    output.print(f"\n{traced(made, len(joined))} ({shown_range}).{of_code}")

@@ -24,6 +24,7 @@ class Logged:
     authored_at: float
     """Amending and rebasing keep this time."""
     committed_at: float
+    is_merge: bool
     files: tuple[str, ...]
 
 
@@ -32,14 +33,15 @@ def log(revisions: str | None) -> tuple[str, list[Logged]]:
     if revisions is None and _ask("rev-parse", "--verify", "--quiet", "HEAD") is None:
         return "HEAD", []
     revisions = revisions or _own_commits()
-    options = ("--format=%x1e%H%x00%at%x00%ct%x00%s", "--name-only", "--no-renames", "-z", "--encoding=UTF-8")
+    options = ("--format=%x1e%H%x00%at%x00%ct%x00%P%x00%s", "--name-only", "--no-renames", "-z", "--encoding=UTF-8")
     chosen = ("--end-of-options", revisions) if revisions else (f"-{_LATEST}",)
     commits = []
     for record in _run("log", *options, *chosen, "--").split("\0\x1e"):
         if record := record.removeprefix("\x1e"):
-            hash, authored, committed, subject, *files = record.split("\0")
+            hash, authored, committed, parents, subject, *files = record.split("\0")
             names = tuple(filter(None, (name.strip("\n") for name in files)))
-            commits.append(Logged(hash, quote(subject), float(authored or 0), float(committed or 0), names))
+            times = float(authored or 0), float(committed or 0)
+            commits.append(Logged(hash, quote(subject), *times, " " in parents, names))
     return revisions or "the latest commits", commits
 
 

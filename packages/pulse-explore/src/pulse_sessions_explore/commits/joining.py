@@ -40,12 +40,14 @@ class Joined:
     @property
     def changes_code(self) -> bool:
         """A merge lists no files, and counts as code."""
-        return not self.logged.files or any(map(is_code, self.logged.files))
+        return self.logged.is_merge or any(map(is_code, self.logged.files))
 
     @property
     def was_rewritten(self) -> bool:
         """It was amended or rebased since, so its checks ran on an earlier version."""
-        return self.matched_by == "subject" and bool(self.receipt and self.receipt.commit.hash)
+        if self.matched_by != "subject" or not self.receipt:
+            return False
+        return bool(self.receipt.commit.hash) or not _made_at(self.receipt.commit, self.logged.committed_at)
 
     def as_json(self) -> dict[str, Any]:
         session, commit = self.receipt or (None, None)
@@ -88,7 +90,9 @@ def join(logged: Sequence[git.Logged], receipts: Sequence[Receipt], checkouts: S
     taken = {each.hash[:_SHORTEST_HASH] for each in logged}
     for receipt in alike:
         is_free = (receipt.commit.hash or "")[:_SHORTEST_HASH] not in taken
-        if is_free and (receipt.commit.hash in known or here.matches(receipt.session)):
+        # A worktree that has been removed is no longer among the checkouts, but its sessions name the repository.
+        is_here = here.matches(receipt.session) or receipt.session.repository == checkouts[0].name
+        if is_free and (receipt.commit.hash in known or is_here):
             by_subject[receipt.commit.subject].append(receipt)
     joined = []
     for each in logged:

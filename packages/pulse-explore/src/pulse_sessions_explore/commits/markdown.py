@@ -9,7 +9,7 @@ from pulse_sessions.scanning import sessions_of
 from pulse_sessions.text import Redactor, counted, quote, redact
 
 from pulse_sessions_explore.commits.joining import Joined, Receipt
-from pulse_sessions_explore.commits.wording import explain
+from pulse_sessions_explore.commits.wording import explain, traced
 
 _HOME = r"(?:[A-Za-z]:)?[/\\](?:Users|home)[/\\][^/\\\s]+"
 _LONGEST_PROMPT = 300
@@ -41,7 +41,7 @@ def _name(joined: Joined) -> str:
 def _asked(receipts: Sequence[Receipt], commits: int, registry: Registry | None) -> Iterator[str]:
     sessions = {id(receipt.session): receipt.session for receipt in receipts}
     made = Counter(id(receipt.session) for receipt in receipts)
-    yield f"Agents made {len(receipts):,} of {counted(commits, 'commit')}, in {counted(len(sessions), 'session')}."
+    yield f"{traced(len(receipts), commits)}."
     prompts = _prompts(receipts, list(sessions.values()), registry) if registry else {}
     yield from [""] * bool(sessions)
     for key, session in sessions.items():
@@ -69,18 +69,28 @@ def _run(commits: Sequence[Joined]) -> list[str]:
     for each in commits:
         if each.receipt and (commit := each.receipt.commit).checks in ("passed", "failed"):
             verdict = "passed" if commit.checks == "passed" else "**failed**"
-            rewritten = " (the commit was amended or rebased since)" * each.was_rewritten
-            lines.append(f"{_name(each)}: {verdict}, {explain(commit, _code)}{rewritten}")
+            lines.append(f"{_name(each)}: {verdict}, {explain(commit, _code)}")
     return lines or ["No check is on record for the code as it was committed."]
 
 
 def _unverified(commits: Sequence[Joined]) -> list[str]:
-    lines = []
-    for each in commits:
-        commit = each.receipt and each.receipt.commit
-        if each.changes_code and not (commit and commit.checks == "passed"):
-            reason = "no session found" if not commit else explain(commit, _code)
-            lines.append(
-                f"{_name(each)}: {'its last check failed' if commit and commit.checks == 'failed' else reason}"
-            )
-    return lines or ["Nothing: each commit that changes code had a passing check."]
+    of_code = [each for each in commits if each.changes_code]
+    lines = [f"{_name(each)}: {gap}" for each in of_code if (gap := _gap(each))]
+    is_covered = bool(lines) and not _gap(of_code[-1]) and not of_code[-1].was_rewritten
+    if rewritten := [each.logged.hash[:7] for each in of_code if each.was_rewritten]:
+        lines.append(f"- {', '.join(rewritten)}: amended or rebased since, so any checks ran on an earlier version")
+    if is_covered:
+        lines += ["", f"Tests passed later, at {of_code[-1].logged.hash[:7]}, the last commit that changes code."]
+    return lines or ["Nothing: tests passed before each commit that changes code."]
+
+
+def _gap(joined: Joined) -> str:
+    """What keeps a commit from counting as tested; empty if nothing does."""
+    if not joined.receipt:
+        return "no session found"
+    commit = joined.receipt.commit
+    if commit.checks != "passed":
+        return "its last check failed" if commit.checks == "failed" else explain(commit, _code)
+    if commit.kind != "test":
+        return f"{_code(commit.command or '')} passed, but no test run was seen after the last edit"
+    return ""

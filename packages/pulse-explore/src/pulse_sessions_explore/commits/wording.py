@@ -4,8 +4,14 @@ from collections.abc import Callable
 from pathlib import PureWindowsPath
 
 from pulse_sessions import Commit
+from pulse_sessions.text import counted
 
 _FILES_NAMED = 3
+
+
+def traced(found: int, commits: int) -> str:
+    """The others need not be a person's: an agent's transcript may be gone, or on another machine."""
+    return f"{found:,} of {counted(commits, 'commit')} traced to an agent's session"
 
 
 def explain(commit: Commit, code: Callable[[str], str] = str) -> str:
