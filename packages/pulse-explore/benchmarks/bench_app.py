@@ -138,6 +138,10 @@ def take_screenshots(folder):
         page.evaluate("scrollTo(0, 0)")
         page.wait_for_timeout(500)
         page.screenshot(path=folder / "reader.png")
+        page.set_viewport_size({"width": 1320, "height": 700})
+        for view, selector in (("spend", "#spend"), ("commits", "#receipts"), ("advice", "#after")):
+            page.evaluate(VISIT, [f"#/{view}", selector])
+            page.screenshot(path=folder / f"{view}.png")
 
 
 def main():

@@ -111,7 +111,7 @@ def test_unpriced_use_is_shown_and_is_not_zero(write, cli, rows):
     assert result["total"]["cost_usd"] == cli("scan", "runs", "--json").json["totals"]["cost_usd"]
     assert (result["total"]["unpriced_tokens"], result["unpriced_models"]) == (500, ["homemade"])
     out = " ".join(cli("spend", "runs").out.split())
-    assert all(part in out for part in ("$1.00 + unknown", "homemade", "came to $2.00", "list prices", "█"))
+    assert all(part in out for part in ("≥ $1.00", "homemade", "came to $2.00", "list prices", "█"))
 
 
 def test_causes(write, rows):

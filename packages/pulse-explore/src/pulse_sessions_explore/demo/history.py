@@ -3,6 +3,7 @@
 import json
 import random
 import time
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -66,7 +67,8 @@ def _session(number: int, chance: random.Random, first_day: float) -> dict[str, 
     project = chance.choices(list(_PROJECTS), range(8, 2, -1))[0]
     thing = chance.choice(_THINGS)
     day = chance.choices(range(_DAYS), [1 if day % 7 in (4, 5) else 3 + day / 20 for day in range(_DAYS)])[0]
-    messages = scenes.user(chance.choice(_TASKS).format(thing))
+    task = chance.choice(_TASKS).format(thing)
+    messages = scenes.user(task)
     for name in dict.fromkeys([thing, *chance.sample(_THINGS, chance.randrange(1, 6))]):
         messages += scenes.read(name)
     messages += scenes.diagnosis(thing) + scenes.edit(thing)
@@ -79,6 +81,10 @@ def _session(number: int, chance: random.Random, first_day: float) -> dict[str, 
     chosen = {chance.choices(range(len(ways)), weights)[0] for _ in range(3) if chance.random() < risk}
     for way in sorted(chosen):
         messages += ways[way][1]
+    if number % 2 == 0 and not task.startswith("Find out"):
+        # In one project the agent likes to touch the code once more after the tests.
+        messages += scenes.edit(thing, 1) if project == "mobile-app" or number % 10 == 4 else []
+        messages += scenes.commit(thing, task, f"{zlib.crc32(task.encode(), number):08x}"[:7])
     messages += [] if chosen else scenes.summary(thing)
     messages = messages[:2] if chance.random() < 0.03 else messages
     start = first_day + day * _DAY_S + chance.randrange(8 * 3600, 18 * 3600) + number / 1e5
@@ -92,9 +98,14 @@ def _record(name: str, model: str, project: str, start: float, messages: scenes.
         "harness": "claude-code",
         "model": model,
         "project": f"/home/demo/{project}",
-        "usage": {"input_tokens": 8000 * len(messages), "output_tokens": 300 * len(messages)},
-        "messages": [message | {"timestamp": start + _STEP_S * at} for at, message in enumerate(messages)],
+        "messages": [message | _timing(message, at, start) for at, message in enumerate(messages)],
     }
+
+
+def _timing(message: dict[str, Any], position: int, start: float) -> dict[str, Any]:
+    """A message's time and, for a reply, its tokens: each request is longer than the one before."""
+    usage = {"input_tokens": 9000 + 900 * position, "output_tokens": 600}
+    return {"timestamp": start + _STEP_S * position} | ({"usage": usage} if message["role"] == "assistant" else {})
 
 
 def _write(folder: Path, record: dict[str, Any]) -> None:

@@ -44,6 +44,12 @@ def run_tests(thing: str, passing: bool = True) -> Scene:
     return shell("uv run pytest -q", f"{dots}.\n42 passed in 1.3s" if passing else f"{dots}F\n{failure}", not passing)
 
 
+def commit(thing: str, subject: str, hash: str) -> Scene:
+    """Commits that module."""
+    made = f"[main {hash}] {subject}\n 1 file changed, 2 insertions(+), 1 deletion(-)"
+    return shell(f"git add src/{thing}.py && git commit -m '{subject}'", made)
+
+
 def diagnosis(thing: str) -> Scene:
     """Says what it will change."""
     return agent(

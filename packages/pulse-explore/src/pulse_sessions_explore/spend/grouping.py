@@ -23,6 +23,7 @@ CAUSES = {
     "rest": "The rest",
 }
 _LIST_PRICES = "These are list prices, or a harness's own figures. A subscriber does not pay them."
+_NO_SUBAGENTS = "No sub-agent's transcript is among these. If any ran, its cost is missing here or under the rest."
 _METHOD = (
     "Causes are estimates from each call's token counts, not savings on offer. The prefix (system prompt, tools, "
     "instruction files) is the first request less its prompt. A large output has 10,000 characters or more, and is "
@@ -80,7 +81,8 @@ def spending(charges: Sequence[Charge], by: By) -> Spending:
             rows.sort(key=lambda row: -(row.cost_usd or 0))
     unknown = [charge for charge in charges if charge.cost_usd is None]
     models = tuple(sorted({each.slot.model for each in unknown if not each.slot.is_priced and each.slot.tokens}))
-    notes = (*_about_unpriced(unknown, models), *[_METHOD] * (by == "cause"), _LIST_PRICES)
+    about_causes = [_METHOD] if any(charge.session.parent_id for charge in charges) else [_METHOD, _NO_SUBAGENTS]
+    notes = (*_about_unpriced(unknown, models), *(about_causes if by == "cause" else ()), _LIST_PRICES)
     return Spending(by, tuple(rows), _row("total", charges, "Total"), models, notes)
 
 

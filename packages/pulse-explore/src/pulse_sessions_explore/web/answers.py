@@ -6,7 +6,7 @@ from collections.abc import Collection
 from typing import Any, get_args
 
 import attrs
-from pulse_sessions import PulseError
+from pulse_sessions import Commit, PulseError
 from pulse_sessions.scanning import Entry
 
 from pulse_sessions_explore.advise import printing
@@ -35,14 +35,14 @@ def spend(history: History, keys: Keys, by: str) -> dict[str, Any]:
 
 
 def commits(history: History, keys: Keys, checks: str, limit: int) -> dict[str, Any]:
-    """The count of each verdict, and the latest receipts with the verdict `checks`, or with any if it is empty."""
+    """The size of each group of receipts, and the latest of the group `checks`, or of any if it is empty."""
     receipts = receipts_of(entry.analysis for entry in _entries(history, keys))
-    chosen = [each for each in reversed(receipts) if checks in ("", each.commit.checks)]
+    chosen = [each for each in reversed(receipts) if checks in ("", _group(each.commit))]
     chosen.sort(key=lambda each: -(each.commit.timestamp or each.session.ended_at or 0))
     return {
-        "counts": Counter(each.commit.checks for each in receipts),
+        "counts": Counter(_group(each.commit) for each in receipts),
         "commits": [
-            attrs.asdict(commit) | {"key": key_of(session), "explained": explain(commit)}
+            attrs.asdict(commit) | {"key": key_of(session), "group": _group(commit), "explained": explain(commit)}
             for session, commit in chosen[: max(0, limit)]
         ],
     }
@@ -62,6 +62,11 @@ def advice(history: History, keys: Keys, after: str) -> dict[str, Any]:
         measures = [{"label": each.label, "verdict": each.verdict, "figures": figures} for each, figures in rows]
         answer["comparison"] = attrs.asdict(comparison) | {"measures": measures, "failures": []}
     return answer
+
+
+def _group(commit: Commit) -> str:
+    """Prose needs no check, so it is kept apart from the verdicts."""
+    return "prose" if commit.only_prose else commit.checks
 
 
 def _linked(found: Recurring) -> dict[str, Any]:

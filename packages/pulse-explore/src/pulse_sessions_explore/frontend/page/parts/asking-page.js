@@ -13,7 +13,10 @@ import { noSessions } from "./session-list.js";
  * @returns {Page}
  */
 export function askingPage({ source, store }, route, { title, name, question, content }) {
-  const [bar, body] = [filterBar(store), html("div.content.answer", {}, blank("Reading", "The first time, this reads every transcript."))];
+  const [bar, body] = [
+    filterBar(store),
+    html("div.content.answer", {}, blank("Reading", "The first time, this reads every transcript.")),
+  ];
   let [latest, isWaiting] = [0, true];
 
   async function ask() {
@@ -23,8 +26,10 @@ export function askingPage({ source, store }, route, { title, name, question, co
     isWaiting = store.scanning || !store.sessions.length;
     if (!filtered(store, filters).length) return put(body, noSessions(store));
     body.ariaBusy = "true";
-    const child = await source.ask?.(name, { ...question(params), keys: keysOf(store, filters) })
-      .then((answer) => content(answer, params), (error) => blank("That could not be worked out", reasonOf(error)));
+    const child = await source.ask?.(name, { ...question(params), keys: keysOf(store, filters) }).then(
+      (answer) => content(answer, params),
+      (error) => blank("That could not be worked out", reasonOf(error)),
+    );
     if (mine !== latest) return;
     body.ariaBusy = null;
     put(body, child);

@@ -4,9 +4,20 @@ import { html } from "../lib/dom.js";
 import { counted, money, percent, spaced, whole } from "../lib/format.js";
 import { changed } from "../lib/router.js";
 import { askingPage } from "../parts/asking-page.js";
+import { isDated, periodName, spendChart } from "../parts/spend-chart.js";
 
 const PERIODS = ["day", "week", "month"];
 const GROUPINGS = [...PERIODS, "project", "model", "cause"];
+const ROWS_AT_FIRST = 14;
+/** @type {Record<string, string>} */
+const CAUSE_MEANINGS = {
+  prefix: "The system prompt, tools and instruction files, sent with every call",
+  large_outputs: "Long results that stay in the conversation",
+  cache_rewrite: "Paying again for what dropped out of the cache",
+  subagents: "Every call of a sub-agent whose transcript was read",
+  redone: "Answering a correction or a reported failure",
+  rest: "Replies, and the rest of the conversation",
+};
 
 /** @typedef {{ key: string, label: string, cost_usd: number | null, sessions: number, sessions_without_cost: number }} SpendRow */
 
@@ -15,33 +26,80 @@ export const spend = {
   path: "spend",
   tab: "Spend",
   needsServer: true,
-  open: (app, route) => askingPage(app, route, {
-    title: "Spend",
-    name: "spend",
-    question: (params) => ({ by: GROUPINGS.find((name) => name === params.get("by")) ?? "day" }),
-    content: spendCard,
-  }),
+  open: (app, route) =>
+    askingPage(app, route, {
+      title: "Spend",
+      name: "spend",
+      question: (params) => ({ by: GROUPINGS.find((name) => name === params.get("by")) ?? "day" }),
+      content: spendCard,
+    }),
 };
 
-/** @param {{ by: string, rows: SpendRow[], total: SpendRow, notes: string[] }} answer */
-function spendCard({ by, rows, total, notes }) {
-  const largest = rows.reduce((most, row) => Math.max(most, row.cost_usd ?? 0), 0);
-  const ordered = PERIODS.includes(by) ? [...rows].reverse() : rows;
-  return html("section#spend.card", {},
-    html("div.spread", {},
-      html("h1", {}, costOfRow(total), html("span.hint", {}, ` in ${counted(total.sessions, "session")}`)),
-      html("nav.tabs", { "aria-label": "Group by" }, GROUPINGS.map((name) =>
-        html("a", { href: changed({ by: name }), "aria-current": name === by && "true" }, spaced(name))))),
+/** @param {{ by: string, rows: SpendRow[], total: SpendRow, notes: string[] }} answer @param {URLSearchParams} params */
+function spendCard({ by, rows, total, notes }, params) {
+  const isPeriod = PERIODS.includes(by);
+  const ordered = isPeriod ? [...rows.filter(isDated).reverse(), ...rows.filter((row) => !isDated(row))] : rows;
+  const shown = params.get("all") ? ordered : ordered.slice(0, ROWS_AT_FIRST);
+  const tab = (/** @type {string} */ name) =>
+    html("a", { href: changed({ by: name, all: undefined }), "aria-current": name === by && "true" }, spaced(name));
+  return html(
+    "section#spend.card",
+    {},
+    html(
+      "div.spread",
+      {},
+      html(
+        "h1",
+        {},
+        costOfRow(total),
+        html("span.hint", {}, ` in ${counted(total.sessions, "session")}, at list prices`),
+      ),
+      html("nav.tabs", { "aria-label": "Group by" }, GROUPINGS.map(tab)),
+    ),
+    isPeriod && spendChart(rows, by),
+    ledgerTable(shown, total, by),
+    shown.length < rows.length && html("a.more", { href: changed({ all: 1 }) }, `Show all ${counted(rows.length, by)}`),
     notes.map((note) => html("p.hint", {}, note)),
-    html("table.ledger", {},
-      html("thead", {}, html("tr", {}, [by === "week" ? "Week of" : spaced(by), "", "Cost", "Share", "Sessions"].map((text) => html("th", { scope: "col" }, text)))),
-      html("tbody", {}, ordered.map((row) => html("tr", {},
-        html("th", { scope: "row" }, row.label),
-        html("td", {}, row.cost_usd && html("i", { style: { width: `${(100 * row.cost_usd) / largest}%` } })),
-        html("td", {}, costOfRow(row)),
-        html("td", {}, row.cost_usd != null && total.cost_usd && percent(row.cost_usd / total.cost_usd)),
-        html("td", {}, whole(row.sessions)))))));
+  );
+}
+
+/** @param {SpendRow[]} rows @param {SpendRow} total @param {string} by */
+function ledgerTable(rows, total, by) {
+  const largest = rows.reduce((most, row) => Math.max(most, row.cost_usd ?? 0), 0);
+  const headings = [by === "week" ? "Week of" : spaced(by), "", "Cost", "Share", "Sessions"];
+  /** @param {SpendRow} row */
+  const cells = (row) => [
+    html(
+      "th",
+      { scope: "row" },
+      PERIODS.includes(by) && isDated(row) ? periodName(row.key, by) : row.label,
+      by === "cause" && html("span.hint", {}, CAUSE_MEANINGS[row.key]),
+    ),
+    html("td", {}, row.cost_usd && html("i", { style: { width: `${(100 * row.cost_usd) / largest}%` } })),
+    html("td", {}, costOfRow(row)),
+    html("td", {}, row.cost_usd != null && total.cost_usd && percent(row.cost_usd / total.cost_usd)),
+    html("td", {}, whole(row.sessions)),
+  ];
+  return html(
+    `table.ledger.by-${by}`,
+    {},
+    html(
+      "thead",
+      {},
+      html(
+        "tr",
+        {},
+        headings.map((text) => html("th", { scope: "col" }, text)),
+      ),
+    ),
+    html(
+      "tbody",
+      {},
+      rows.map((row) => html("tr", {}, cells(row))),
+    ),
+  );
 }
 
 /** @param {SpendRow} row */
-const costOfRow = (row) => (row.cost_usd == null ? "Unknown" : `${row.sessions_without_cost ? "≥ " : ""}${money(row.cost_usd)}`);
+const costOfRow = (row) =>
+  row.cost_usd == null ? "Unknown" : `${row.sessions_without_cost ? "≥ " : ""}${money(row.cost_usd)}`;
