@@ -122,3 +122,11 @@ def test_replays_on_ever_new_data_do_not_grow_a_map_without_limit():
     edge = Edge(source=screens[1].id, anchor_id="a", target=screens[2].id)
     pruned = ScreenMap(app_id="a", screens=tuple(screens), transitions=(edge,)).pruned()
     assert pruned.screens == (*screens[:3], *screens[-TEMPORARY_SCREENS:])
+
+
+@given(st.text(st.characters(categories=["L", "N", "P"]), min_size=8, max_size=40), st.integers(6, 40))
+def test_a_secret_is_masked_inside_a_word_and_when_cut_short(secret, length):
+    typed = TypedValues()
+    typed.add_secret(secret)
+    assert secret not in typed.mask(f"next=%2Fin%3Fpw%3D{secret}9")
+    assert typed.mask(f"{secret[:length]}…").startswith("[typed]")

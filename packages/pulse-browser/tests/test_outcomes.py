@@ -120,3 +120,45 @@ def test_a_route_does_not_begin_halfway_through_its_steps(page):
     end = page.click("More")["to_screen"]
     page.show(parts("Nut", "Washer"))
     assert (page.go(end)["completed"], page.js("turns")) == (True, 2)
+
+
+LIST = "<table><tr><th>Name<th>Created<tr><td>Ines<td>Monday{}</table>"
+ROW = "<tr><td>${f.value}<td>Friday"
+WARNING = "<p role=alert>Unable to reach the printer.</p>"
+# What the page shows after a save that worked, and after one that did not.
+FAILED_SAVES = {
+    "column called Created": (LIST.format(ROW), LIST.format("")),
+    "none of them": ("<p role=status>1 contact saved.</p>", "<p role=status>0 contacts saved.</p>"),
+    "failure in plain text": ("", "<p style=color:red>Could not store it.</p>"),
+    "failure beside a usual warning": (WARNING, WARNING + "<p role=alert>Could not store it.</p>"),
+    "refusal that quotes the value": ("<ul><li>${f.value}</ul>", "<p>Someone else is called ${f.value}.</p>"),
+    "row with a longer name": ("<ul><li>${f.value}</ul>", "<ul><li>${f.value} Cole</ul>"),
+    "failure for a part": ("<p role=status>Saved.</p>", "<p role=status>Saved.</p><p role=alert>Name not saved.</p>"),
+}
+
+
+@pytest.mark.parametrize("kind", FAILED_SAVES)
+def test_a_failed_save_that_looks_much_like_success_is_not_completed(page, kind):
+    worked, failed = FAILED_SAVES[kind]
+    page.observe(contacts(worked))
+    page.fill("Name", "Zebedee")
+    page.click("Save")
+    page.show(contacts(failed))
+    assert not page.go("Contacts", name="Amaranth")["completed"]
+    page.show(contacts(worked))
+    assert page.go("Contacts", name="Error Flynn")["completed"]
+
+
+@pytest.mark.parametrize("live", ["", "<p role=alert>Could not approve it.</p>"])
+def test_a_write_in_the_middle_of_a_route_needs_its_sign_too(page, site, live):
+    def claim(after):
+        claims = f"<h1>Claims</h1>{after}<a href=/start>Home</a>"
+        return f"<h1>Claim</h1><button onclick='document.body.innerHTML = `{claims}`'>Approve</button>"
+
+    site.pages["/start"] = "<h1>Welcome</h1>"
+    page.observe(claim("" if live else "<p role=status>Claim approved.</p>"))
+    page.click("Approve")
+    page.click("Home")
+    page.show(claim(live))
+    result = page.go("Welcome")
+    assert (result["completed"], result["writes"][0]["confirmed"]) == (False, False)

@@ -160,4 +160,4 @@ def _sign(step: Edge, before: Observation, after: Observation, used: Line | None
         return sign
     # What a fill brings up, such as suggestions, depends on the value. Only a message like "Saved" is a sign.
     texts = tuple(filter(tells_of_success, sign.texts))
-    return Sign(moved=sign.moved, texts=texts, shows_failure=sign.shows_failure)
+    return Sign(moved=sign.moved, texts=texts, usual_warnings=sign.usual_warnings)

@@ -22,7 +22,7 @@ from pulse_sessions_browser.acting.steps import (
     shown_forms,
     writes,
 )
-from pulse_sessions_browser.maps.model import Edge
+from pulse_sessions_browser.maps.model import Edge, ScreenMap, Sign
 from pulse_sessions_browser.maps.routines import Routine
 from pulse_sessions_browser.screens import controls
 from pulse_sessions_browser.screens.effects import authorise
@@ -31,6 +31,7 @@ from pulse_sessions_browser.screens.signs import Evidence
 from pulse_sessions_browser.screens.wording import Wording, echo_mask
 
 _CREATES = re.compile(r"\b(?:new|add|create|duplicate|copy|compose)\b", re.IGNORECASE)
+_STARTS_AFRESH = re.compile(r"\b(?:new|create|compose|write)\b", re.IGNORECASE)
 
 
 @attrs.frozen(kw_only=True)
@@ -144,7 +145,7 @@ class _Run:
         row_input = step.control.row_input if step.control else None
         binding = Binding(
             wording=self._wording,
-            exact=_must_be_unchanged(self._route[position:]),
+            exact=_must_be_unchanged(self._route[position:], pilot.map),
             whole_row=any(later.effect == "irreversible" for later in self._route[position:]),
             check_record=not self._record_is_known,
             row_value=self._inputs.get(row_input.ref) if row_input else None,
@@ -185,6 +186,8 @@ class _Run:
         evidence = self._evidence(position, before, used, wording)
 
         def problem(seen: Observation) -> str:
+            if evidence and evidence.refusal(seen):
+                return evidence.lacking(seen)
             # Without a learned sign, only the unchanged screen shows that the step worked.
             if not (
                 pilot.fits(seen, step.target, wording) if step.sign else pilot.is_at(seen, step.target, any_scroll=True)
@@ -201,33 +204,51 @@ class _Run:
             if not (evidence and evidence.appeared(seen)):
                 await pilot.settle()
         slow = bool(step.sign and step.sign.late)
-        seen = await pilot.wait_for(lambda now: not problem(now), last=last, slow=slow)
+
+        def is_decided(now: Observation) -> bool:
+            # A message of failure ends the wait, or it could fade and leave a screen that looks like success.
+            return not problem(now) or bool(evidence and evidence.refusal(now))
+
+        seen = await pilot.wait_for(is_decided, last=last, slow=slow)
         return seen, pilot.memory.typed.mask(problem(seen))
 
     def _evidence(self, position: int, before: Observation, used: Line | None, wording: Wording) -> Evidence | None:
-        """What to require besides the right screen. On the way to a form, that screen is enough."""
+        """What to require besides the right screen. On the way to a form, it is enough that nothing failed."""
         step = self._route[position]
         if not (sign := step.sign):
             return None
         decisive = position == len(self._route) - 1 or step.midway or step.effect == "irreversible"
-        if sign.moved and not sign.late and not (decisive and writes(step)):
-            return None
+        if sign.moved and not sign.late and not (writes(step) and (decisive or sign.announced)):
+            return Evidence(Sign(usual_warnings=sign.usual_warnings), before, used, wording) if writes(step) else None
         if not writes(step) and not sign.texts:  # Sorting or scrolling other data may rightly change nothing.
             return None
-        return Evidence(sign if writes(step) else attrs.evolve(sign, shows_failure=True), before, used, wording)
+        return Evidence(sign, before, used, wording, writes(step))
 
 
-def _must_be_unchanged(rest: Route) -> bool:
+def _must_be_unchanged(rest: Route, screen_map: ScreenMap) -> bool:
     """Whether the first of these steps needs its screen exactly as it was learned.
 
-    An irreversible step does. So do the steps before it, back to the row or the fill that says what it acts on.
+    An irreversible step does. So do the steps before it, back to the one that says what it acts on: an address, a row
+    that opens its record, or the opening of an empty form. A fill alone does not, or a basket could change unnoticed.
     """
-    for step in rest:
+    for step, following in zip(rest, (*rest[1:], None), strict=True):
         if step.effect == "irreversible":
             return True
-        if step.operation in ("fill", "upload", "open") or picks_record(step):
+        opens_form = following and following.operation in ("fill", "upload") and _STARTS_AFRESH.search(step.label)
+        if step.operation == "open" or (opens_form and step.operation == "click") or _opens_own_page(step, screen_map):
             return False
     return False
+
+
+def _opens_own_page(step: Edge, screen_map: ScreenMap) -> bool:
+    """Whether the step leads from a row to that record's page, unlike a choice such as a way of delivery."""
+    if not (picks_record(step) and step.control and step.control.row):
+        return False
+    if step.control.destination and not writes(step):
+        return True
+    target = screen_map.screen(step.target)
+    names = (target.title, *((*target.structure.headings, *target.structure.dialog) if target.structure else ()))
+    return any(step.control.row.name.casefold() in name.casefold() for name in names)
 
 
 def _shows(seen: Observation, name: str, wording: Wording) -> bool:

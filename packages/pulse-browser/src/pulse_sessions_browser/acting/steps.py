@@ -104,7 +104,9 @@ def find_control(pilot: Pilot, seen: Observation, step: Edge, binding: Binding) 
         return None
     is_text = control is not None and step.operation in ("hover", "scroll") and anchor_id not in seen.by_id
     if not control or (unchanged and binding.row_value is None and not is_text):
-        return _usable(step, by_anchor_id(pilot, seen, step))
+        line = by_anchor_id(pilot, seen, step)
+        if not control or not controls.names_another(control, line, seen):
+            return _usable(step, line)
     line = controls.locate(control, seen, binding.wording, binding.row_value, whole_row=binding.whole_row)
     if binding.exact and line is not by_anchor_id(pilot, seen, step):
         raise Refused(f'did not use "{step.label}": an input cannot move an irreversible step to another row')

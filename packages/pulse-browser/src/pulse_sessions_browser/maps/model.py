@@ -101,6 +101,8 @@ class Row:
     """The position in `identity` of the cell that an input replaces."""
     match: Literal["label", "name", "identity", "text"] = "identity"
     """What must be unchanged: the control's own label, the row's name, its identity or all its text."""
+    heading: str = ""
+    """The heading above its list. A row with the same name under another heading is another record."""
 
     @property
     def is_loose(self) -> bool:
@@ -123,6 +125,8 @@ class RowInput:
     """The same for the control's label."""
     typed: bool = attrs.field(default=False, kw_only=True)
     """The row showed a value that had been typed, so there is no learned row to fall back on."""
+    rewritten: bool = attrs.field(default=False, kw_only=True)
+    """The row showed that value in another form, such as a slug. Otherwise its name must equal the input."""
 
 
 @attrs.frozen(kw_only=True)
@@ -158,12 +162,16 @@ class Sign:
     """Something on the screen changed."""
     texts: tuple[str, ...] = ()
     """Lines that appeared. Any one of them, or `new_row`, is enough."""
+    announced: bool = False
+    """`texts` are notices of success."""
     new_row: bool = False
     """A row appeared that shows a typed value."""
+    value_fills_cell: bool = False
+    """That value stood alone in its cell, so a row that only contains it is another record."""
     control_changed: bool = False
     """The control went away or changed its state."""
-    shows_failure: bool = False
-    """A notice with words such as "failed" was part of the learned outcome."""
+    usual_warnings: tuple[str, ...] = ()
+    """Messages with words such as "failed" that were part of the learned outcome."""
     late: bool = False
     """The screen was finished only after it had seemed to be at rest."""
 

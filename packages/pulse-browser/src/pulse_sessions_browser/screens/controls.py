@@ -11,8 +11,8 @@ from pulse_sessions_browser.maps.model import Control, Row, RowInput, bare_url
 from pulse_sessions_browser.screens import records, rows
 from pulse_sessions_browser.screens.observation import Line, Observation, digest, masked_url, shown
 from pulse_sessions_browser.screens.typed import MASK, TypedValues
-from pulse_sessions_browser.screens.volatile import steady
-from pulse_sessions_browser.screens.wording import Wording, comparable, echo_mask
+from pulse_sessions_browser.screens.volatile import dates_in, naming_numbers, steady
+from pulse_sessions_browser.screens.wording import Wording, comparable, echo_mask, literal_mask
 
 DEFAULT_ROW_INPUT = "row"
 _TOGGLES = frozenset({"checkbox", "switch", "menuitemcheckbox", "check box", "toggle button"})
@@ -25,7 +25,7 @@ class NotFound(PulseError):
 def describe(line: Line, seen: Observation, typed: Mapping[str, str], input_ref: str = "") -> Control:
     """`typed` has the values of the current job by input name. With `input_ref`, that input chooses the row."""
     element = line.element
-    twins = _namesakes(seen, element.role, _icon(line), {comparable(element.label)})
+    twins = _namesakes(seen, element.role, _icon(line), element.label)
     control = Control(
         role=element.role,
         label=shown(line.label),
@@ -49,7 +49,8 @@ def describe(line: Line, seen: Observation, typed: Mapping[str, str], input_ref:
         return attrs.evolve(control, position=(index, len(twins)))
     if not rows.in_row(line) or (element.region == "margin" and not others):
         return attrs.evolve(control, ambiguous=bool(_rivals(line, others)))
-    same_text = (rows.whole_text(twin, seen, with_clocks=True) == row.text for twin in _rivals(line, others))
+    rivals = [twin for twin in _rivals(line, others) if _is_under(row, twin, seen, Wording())]
+    same_text = (rows.whole_text(twin, seen, with_clocks=True) == row.text for twin in rivals)
     return attrs.evolve(control, row=row, ambiguous=row.match == "text" and any(same_text))
 
 
@@ -66,7 +67,7 @@ def locate(control: Control, seen: Observation, wording: Wording, value: str | N
     else:
         # A number in a label chooses a record, so it must be the learned one even after the replay has made its own.
         strict = attrs.evolve(wording, any_number=False)
-        found = _namesakes(seen, control.role, control.icon, {strict.learned(control.label)}, strict)
+        found = _namesakes(seen, control.role, control.icon, control.label, strict)
         if found and not (found := [line for line in found if _leads_as_learned(control, line, seen, wording)]):
             raise NotFound(f"{name} now leads elsewhere")
         if control.row:
@@ -81,6 +82,17 @@ def locate(control: Control, seen: Observation, wording: Wording, value: str | N
     return found[0]
 
 
+def names_another(control: Control, line: Line, seen: Observation) -> bool:
+    """Whether a line on the unchanged screen stands for another record, by a time or number that ids ignore."""
+    if control.row_input and control.row_input.typed:
+        return False
+    learned = (control.label, *(control.row.identity if control.row else ()))
+    live = (shown(line.label), *(_readings(control.row, line, seen, seen.typed.mask)[0] if control.row else ()))
+    if line.element.effect == "read":  # The label of a link or tab often has a count, as in "Issues 12".
+        learned, live = (tuple(text for text in texts if text != texts[0]) for texts in (learned, live))
+    return naming_numbers(" | ".join(learned)) != naming_numbers(" | ".join(live))
+
+
 def renamed(control: Control, line: Line, seen: Observation) -> list[tuple[str, str]]:
     """Pairs the learned row's cells and address with those of the row that an input chose."""
     cells = zip(control.row.identity, _readings(control.row, line, seen, str)[0], strict=False) if control.row else ()
@@ -89,18 +101,38 @@ def renamed(control: Control, line: Line, seen: Observation) -> list[tuple[str, 
 
 
 def _row(line: Line, others: list[Line], seen: Observation) -> Row:
-    identity = rows.identity(line, seen, seen.typed.mask)
-    rivals = [rows.identity(twin, seen, seen.typed.mask) for twin in _rivals(line, others)]
+    identity, heading = rows.identity(line, seen, seen.typed.mask), _lasting_heading(line, seen)
+    twins = _rivals(line, others)
+    rivals = [rows.identity(twin, seen, seen.typed.mask) for twin in twins]
     shared = set(identity).intersection(*rivals) if rivals else set()
+    alike = [twin for twin, cells in zip(twins, rivals, strict=True) if _comparable(cells) == _comparable(identity)]
     names = [index for index, cell in enumerate(identity) if cell not in shared and rows.has_letters(cell)]
     name_index = names[0] if names else 0
     match: Literal["name", "identity", "text"] = "identity"
-    if _comparable(identity) in map(_comparable, rivals):
+    if any(not heading or _lasting_heading(twin, seen) == heading for twin in alike):
         match = "text"
     elif not others and (line.element.row_is_guessed or _is_own_link(line, identity[name_index], seen)):
         match = "name"
     text = rows.whole_text(line, seen, with_clocks=match == "text")
-    return Row(identity=identity, text=text, name_index=name_index, match=match)
+    return Row(identity=identity, text=text, name_index=name_index, match=match, heading=heading)
+
+
+def _lasting_heading(line: Line, seen: Observation) -> str:
+    """The heading above the line's list, unless rows move from it by themselves, as they do from "Today"."""
+    has_own_path = line.element.effect == "read" and _is_own_link(line, shown(line.label), seen)
+    if has_own_path or line.element.region == "margin" or not (heading := rows.heading_above(line, seen)):
+        return ""
+    text = shown(heading.label)
+    return "" if rows.is_state(text) or dates_in(text) else text
+
+
+def _is_under(row: Row, line: Line, seen: Observation, wording: Wording) -> bool:
+    if not row.heading:
+        return True
+    heading = rows.heading_above(line, seen)
+    # A list's only card does not look like a row, so there the heading above is the card's own.
+    allowed = (row.heading, *(() if line.element.row_id else row.identity))
+    return heading is not None and any(wording.learned(text) in wording.of_line(heading) for text in allowed)
 
 
 def _names_itself(line: Line, seen: Observation, input_ref: str) -> bool:
@@ -141,10 +173,12 @@ def _row_input(
         if index is None or (index != row.name_index and cells[index] != MASK):
             continue
         name, own_label = (shown(seen.typed.mask(text)) for text in (cells[index], mask(label)))
-        bound, chosen = attrs.evolve(row, name_index=index), RowInput(input_ref or ref, name, own_label, typed=True)
+        bound = attrs.evolve(row, name_index=index)
         control = Control(role=line.element.role, label="", icon=_icon(line))
-        if [id(found) for found in _by_input(control, bound, chosen, value, seen)] == [id(line)]:
-            return bound, chosen
+        for rewritten in (False, True):
+            chosen = RowInput(input_ref or ref, name, own_label, typed=True, rewritten=rewritten)
+            if [id(found) for found in _by_input(control, bound, chosen, value, seen)] == [id(line)]:
+                return bound, chosen
     name = row.name
     if MASK in name and in_list:  # Typed in an earlier job. A map may not hold it, so the caller must give it.
         return row, RowInput(input_ref or DEFAULT_ROW_INPUT, name, shown(line.label), typed=True)
@@ -154,7 +188,8 @@ def _row_input(
 
 
 def _by_input(control: Control, row: Row, row_input: RowInput, value: str, seen: Observation) -> list[Line]:
-    mask = TypedValues([value]).mask
+    any_form = TypedValues([value]).mask
+    mask = any_form if row_input.rewritten else literal_mask(value)
 
     def fits(text: str, pattern: str) -> bool:
         return pattern.casefold() in (text.casefold(), seen.typed.mask(text).casefold())
@@ -172,7 +207,7 @@ def _by_input(control: Control, row: Row, row_input: RowInput, value: str, seen:
         for line in seen.lines
         if line.element.role == control.role
         and _icon(line) == control.icon
-        and pattern in (comparable(mask(line.element.label)), comparable(line.element.label))
+        and pattern in (comparable(any_form(line.element.label)), comparable(line.element.label))
         and any(is_named(line, cells) for cells in _readings(row, line, seen, mask))
     ]
 
@@ -182,16 +217,27 @@ def _is_row(row: Row, line: Line, seen: Observation, wording: Wording, whole_row
         return False
     if row.match == "label":
         return True
+    if not _is_under(row, line, seen, wording):
+        return False
     chosen_by_input = wording.replaced(row.name) != row.name  # Then its other cells are another record's too.
-    part = slice(row.name_index + 1 if row.match == "name" or chosen_by_input else None)
-    wanted = _comparable(tuple(map(wording.replaced, row.identity)))[part]
-    readings = (cells for mask in (str, seen.typed.mask) for cells in _readings(row, line, seen, mask))
-    return any(_comparable(cells)[part] == wanted for cells in readings)
+    wanted, name_end = _comparable(tuple(map(wording.replaced, row.identity))), row.name_index + 1
+
+    def fits(cells: tuple[str, ...]) -> bool:
+        if row.match != "name" and not chosen_by_input:
+            return cells == wanted
+        # A block that only looks like a row may gain or lose text. Text that was replaced makes it another record.
+        replaced = set(wanted) - set(cells) and set(cells) - set(wanted)
+        is_other = replaced and not chosen_by_input and line.element.effect != "read"
+        return cells[:name_end] == wanted[:name_end] and not is_other
+
+    return any(
+        fits(_comparable(cells)) for mask in (str, seen.typed.mask) for cells in _readings(row, line, seen, mask)
+    )
 
 
 def _comparable(identity: tuple[str, ...]) -> tuple[str, ...]:
-    """Dates and counts within a name are kept, and only clocks are ignored."""
-    return tuple(steady(cell, decisive=True) for cell in identity)
+    """Every number within a name is kept, except an age such as "5 minutes ago"."""
+    return tuple(cell if naming_numbers(cell) else steady(cell, decisive=True) for cell in identity)
 
 
 def _outside_rows(control: Control, found: list[Line], seen: Observation) -> list[Line]:
@@ -214,12 +260,20 @@ def _leads_as_learned(control: Control, line: Line, seen: Observation, wording: 
     return wording.learned(unquote(control.destination)) in forms
 
 
-def _namesakes(seen: Observation, role: str, icon: str, labels: set[str], wording: Wording | None = None) -> list[Line]:
-    """The lines with this role and icon, and one of these labels."""
+def _namesakes(seen: Observation, role: str, icon: str, label: str, wording: Wording | None = None) -> list[Line]:
+    """The lines with this role, icon and label. With `wording`, the label is a learned one."""
     alike = [line for line in seen.lines if line.element.role == role and _icon(line) == icon]
     if wording is None:
-        return [line for line in alike if comparable(line.element.label) in labels]
-    return [line for line in alike if wording.of_line(line) & labels]
+        alike = [line for line in alike if comparable(line.element.label) == comparable(label)]
+    else:
+        alike = [line for line in alike if wording.learned(label) in wording.of_line(line)]
+    numbers = naming_numbers(shown(wording.replaced(label) if wording else label))
+
+    def has_numbers(line: Line) -> bool:
+        return any(naming_numbers(shown(text)) == numbers for text in (line.element.label, line.label))
+
+    # The label of a link or tab often has a count. A button for "09:00" is not the one for "16:30".
+    return [line for line in alike if line.element.effect == "read" or has_numbers(line)]
 
 
 def _rivals(line: Line, others: list[Line]) -> list[Line]:

@@ -81,7 +81,7 @@ def _facts(line: Line, seen: Observation) -> list[str]:
 
 def _changes(name: str, value: str) -> bool:
     """Whether text is a status, counter or message, which changes while the record stays the same."""
-    if rows.labels_a_state(name) or rows.is_state(value) or _EMPTY_LIST.match(value):
+    if rows.labels_a_state(name, value) or rows.is_state(value) or _EMPTY_LIST.match(value):
         return True
     if tells_of_success(value) or tells_of_failure(value) or comparable(value) != shown(value).casefold():
         return True

@@ -5,9 +5,10 @@ A cell in doubt counts as part of the name. If it changes the replay stops, whic
 
 import re
 from collections.abc import Callable
+from typing import NamedTuple
 
 from pulse_sessions_browser.screens.observation import Line, Observation, digest, row_ids, shown
-from pulse_sessions_browser.screens.volatile import dates_in, names_a_number, steady
+from pulse_sessions_browser.screens.volatile import counts_things, dates_in, names_a_number, naming_numbers, steady
 
 _SEPARATOR = re.compile(r" [-–—·•|] |[()]|[,:;] ")
 _STATE = re.compile(
@@ -18,10 +19,12 @@ _STATE = re.compile(
     re.IGNORECASE,
 )
 _STATE_LABEL = re.compile(
-    r"\b(?:status|state|updated|modified|last|latest|count|qty|quantity|stock|progress|uptime|rank|position"
+    r"\b(?:status|updated|modified|last(?! ?name)|latest|count|qty|quantity|progress|uptime|age|elapsed|latency"
     r"|tip|notice|news|today)\b",
     re.IGNORECASE,
 )
+_STATE_OR_NAME_LABEL = re.compile(r"\b(?:state|stock|rank|position)\b", re.IGNORECASE)
+"""A column called State may hold "running" or "Maine", so there the value decides."""
 _BARE_NUMBER = re.compile(r"\d[\d.,]*\.?")
 _SHORTEST_ID = 4
 _LETTER = re.compile(r"[^\W\d_]")
@@ -29,9 +32,22 @@ _LETTER = re.compile(r"[^\W\d_]")
 Mask = Callable[[str], str]
 
 
-def labels_a_state(label: str) -> bool:
+class _Cell(NamedTuple):
+    text: str
+    column: str = ""
+    role: str = "text"
+
+
+def labels_a_state(label: str, value: str = "") -> bool:
     """Whether a column or property with this label holds something that changes, such as "Last seen"."""
-    return bool(_STATE_LABEL.search(label))
+    if _STATE_LABEL.search(label):
+        return True
+    return bool(_STATE_OR_NAME_LABEL.search(label)) and (is_state(value) or not has_letters(value))
+
+
+def parts_of(text: str) -> list[str]:
+    """Splits text that packs several cells, as "api (running) · 3 jobs" does."""
+    return [part for part in map(str.strip, _SEPARATOR.split(text)) if part]
 
 
 def is_state(text: str) -> bool:
@@ -52,16 +68,26 @@ def section(line: Line, seen: Observation) -> list[Line]:
     lines: list[Line] = []
     reached = False
     for other in seen.lines:
-        element = other.element
-        if element.in_dialog != line.element.in_dialog:
+        if other.element.in_dialog != line.element.in_dialog:
             continue
-        if element.role == "heading" and not element.row_id and element.region != "notice":
+        if _starts_section(other):
             if reached:
                 break
             lines = []
         lines.append(other)
         reached = reached or other is line
     return lines
+
+
+def heading_above(line: Line, seen: Observation) -> Line | None:
+    """The heading that the line's list stands under."""
+    first = section(line, seen)[0]
+    return first if _starts_section(first) and first.element.region != "margin" else None
+
+
+def _starts_section(line: Line) -> bool:
+    element = line.element
+    return element.role == "heading" and not element.row_id and element.region != "notice"
 
 
 def identities(line: Line, seen: Observation, mask: Mask = str) -> list[tuple[str, ...]]:
@@ -74,14 +100,16 @@ def identities(line: Line, seen: Observation, mask: Mask = str) -> list[tuple[st
 def identity(line: Line, seen: Observation, mask: Mask = str, row: list[Line] | None = None) -> tuple[str, ...]:
     """The parts of the line's row that name its record, after `mask` has been applied."""
     parts: list[str] = []
-    for index, (text, column, is_link) in enumerate(_cells(line, seen, row)):
-        if labels_a_state(column):
+    for index, (text, column, role) in enumerate(_cells(line, seen, row)):
+        if labels_a_state(column, text):
             continue
-        for part in filter(None, map(str.strip, _SEPARATOR.split(mask(text)))):
+        for part in parts_of(mask(text)):
             if _BARE_NUMBER.fullmatch(part):
                 leads = index == 0 and not parts and not _is_position(part, line, seen)
                 looks_like_id = len(part) >= _SHORTEST_ID and part.isdigit() and not column.endswith("s")
-                if leads or looks_like_id or (is_link and part == text) or names_a_number(column):
+                fills_cell = part == text and (role == "link" or (role == "cell" and index > 0))
+                is_count = role != "link" and counts_things(column)
+                if leads or looks_like_id or (fills_cell and not is_count) or names_a_number(column):
                     parts.append(part)
             elif dates_in(part) or (not is_state(part) and not _is_counter(part)):
                 parts.append(shown(part))
@@ -91,7 +119,7 @@ def identity(line: Line, seen: Observation, mask: Mask = str, row: list[Line] | 
 def has_qualifier(line: Line, seen: Observation, mask: Mask) -> bool:
     """Whether the cell that shows the masked value says more than that, as "api (old)" does for "api"."""
     for text, _, _ in _cells(line, seen):
-        parts = [part for part in map(str.strip, _SEPARATOR.split(mask(text))) if part]
+        parts = parts_of(mask(text))
         if mask(text) != text and sum(not is_state(part) and not _is_counter(part) for part in parts) > 1:
             return True
     return False
@@ -103,21 +131,20 @@ def whole_text(line: Line, seen: Observation, *, with_clocks: bool) -> str:
     return digest("\0".join(texts if with_clocks else map(steady, texts)))
 
 
-def _cells(line: Line, seen: Observation, row: list[Line] | None = None) -> list[tuple[str, str, bool]]:
-    """The text, column and whether it is a link, for each cell. Buttons are left out, as they come and go."""
+def _cells(line: Line, seen: Observation, row: list[Line] | None = None) -> list[_Cell]:
+    """The row's text and links. Buttons come and go, so only one that leads the row counts, as its name may."""
     candidates = [row] if row else [seen.rows[row_id] for row_id in row_ids(line.element)]
     for lines in candidates:
-        cells = [
-            (element.label, element.column, element.role == "link")
-            for element in (other.element for other in lines)
-            if element.label and (not element.actionable or element.role in ("link", "clickable"))
-        ]
+        labelled = [other.element for other in lines if other.element.label]
+        elements = [each for each in labelled if not each.actionable or each.role in ("link", "clickable")]
         # An item in a row's own list of actions says nothing of the record, so the row around it is used.
-        if any(text != line.element.label for text, _, _ in cells):
-            return cells
+        if any(element.label != line.element.label for element in elements):
+            first = labelled[0]
+            leading = [first] if first.role == "button" and first.row_id and first is not line.element else []
+            return [_Cell(element.label, element.column, element.role) for element in (*leading, *elements)]
     if not row and (around := _around(line)):
-        return [(around, "", False)]
-    return [(other.element.label, "", True) for other in (candidates[0] if candidates else [line])]
+        return [_Cell(around)]
+    return [_Cell(other.element.label, role="link") for other in (candidates[0] if candidates else [line])]
 
 
 def _around(line: Line) -> str:
@@ -125,10 +152,14 @@ def _around(line: Line) -> str:
 
 
 def _is_counter(part: str) -> bool:
-    """True for "3 comments" or "updated 5 minutes ago", and false for a name such as "Series 3" or "3 Elms Road"."""
+    """True for "3 comments" or "updated 5 minutes ago", and false for what may be a name: "Series 3", "09:00"."""
     masked = steady(part)
-    is_count_or_time = masked.startswith("#") or steady(part, decisive=True) != part
-    return masked != part and is_count_or_time and len(masked.replace("#", " ").split()) <= 1
+    words = masked.replace("#", " ").split()
+    if masked == part or len(words) > 1:
+        return False
+    if naming_numbers(part):
+        return any(is_state(word) or labels_a_state(word) for word in words)
+    return masked.startswith("#") or steady(part, decisive=True) != part
 
 
 def _is_position(number: str, line: Line, seen: Observation) -> bool:

@@ -16,6 +16,10 @@ _WHOLE_WORD_BELOW = 4
 _NOT_AN_ECHO = r"(?<!\d[:./-])(?<!step )(?<!page )(?<!\d of )"
 """Typing a quantity of 2 must not blur "Step 2 of 3", or a clock."""
 _HEAD = 12
+_SECRET_WHOLE_WORD_BELOW = 8
+"""A shorter secret may be part of an ordinary word, and masking it there would give it away."""
+_SECRET_HEAD = 6
+_LONGEST_CUT = 100
 _ELLIPSIS = re.compile(r"…|\.\.\.")
 
 
@@ -40,8 +44,13 @@ class TypedValues:
             self.add(value, ())
 
     def add_secret(self, secret: str) -> None:
-        """Masks a secret wherever it shows as a whole word, even in text that was there before."""
-        self._secrets.append(re.compile(rf"(?<![^\W_])(?:{_pattern(secret).pattern})(?![^\W_])", re.IGNORECASE))
+        """Masks a secret wherever it shows, whole or cut short, even in text that was there before."""
+        whole = _pattern(secret).pattern
+        if len(secret) < _SECRET_WHOLE_WORD_BELOW:
+            whole = rf"(?<![^\W_])(?:{whole})(?![^\W_])"
+        beginnings = [re.escape(secret[:end]) for end in range(_SECRET_HEAD, min(len(secret), _LONGEST_CUT))]
+        cut_short = rf"|(?:{'|'.join(beginnings)})(?=…|\.\.\.)" if beginnings else ""
+        self._secrets.append(re.compile(whole + cut_short, re.IGNORECASE))
         self._masked.clear()
 
     def mask_secrets(self, text: str) -> str:

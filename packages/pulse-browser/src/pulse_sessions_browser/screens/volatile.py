@@ -22,6 +22,7 @@ _TIME = re.compile(
 _TIME_HINT = re.compile(r"\d|ago|just now")
 _NUMBER = re.compile(r"(?<![\w.,/-])\d{1,15}(?:[.,]\d{1,9}){0,4}[km]?\+?(?![\w/-])( ?%| [^\W\d]{2,30})?")
 _WORD = re.compile(r"[^\W\d]+")
+_WORD_AND_NUMBER = re.compile(r"\b([^\W\d]{1,30}) (\d{1,15})\b")
 _NAMING = frozenset(
     "step page stage level screen part chapter section question slide item row record entry order invoice ticket "  # noqa: SIM905
     "issue case account customer user id no number version room seat option tab of total amount price quantity qty "
@@ -57,6 +58,21 @@ def steady(text: str, role: str = "text", *, control: bool = False, decisive: bo
 
 def dates_in(text: str) -> list[str]:
     return [time["date"] for time in _TIME.finditer(text.casefold()) if time["date"]]
+
+
+def naming_numbers(text: str) -> list[str]:
+    """The numbers that `steady` would ignore, but that may say which record is meant: "09:00", "5 m", "Series 3"."""
+    folded = text.casefold()
+    if not _TIME_HINT.search(folded):
+        return []
+    times = [time[0] for time in _TIME.finditer(folded) if not time[0].endswith(("ago", "just now"))]
+    numbered = _WORD_AND_NUMBER.findall(_TIME.sub("#", folded))
+    return [*times, *(number for word, number in numbered if _is_plural(word))]
+
+
+def counts_things(label: str) -> bool:
+    """Whether a bare number under this label is a count, as under "Comments" or "Unread"."""
+    return any(map(_is_countable, _WORD.findall(label[-40:].casefold())[-1:]))
 
 
 def names_a_number(text: str) -> bool:

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import attrs
 
@@ -49,6 +49,12 @@ def _mask_number(word: re.Match[str]) -> str:
 def echo_mask(values: Iterable[str]) -> TypedValues:
     """A mask for just these values, to find where a page shows them."""
     return TypedValues(value for value in values if len(value.strip()) >= _SHORTEST_ECHO)
+
+
+def literal_mask(value: str) -> Callable[[str], str]:
+    """Masks the value only where it shows letter for letter, in any case. "jo-ann" is not "jo.ann"."""
+    pattern = re.compile(rf"(?<![a-z0-9]){re.escape(' '.join(value.split()))}(?![a-z0-9])", re.IGNORECASE)
+    return functools.partial(pattern.sub, MASK) if value.strip() else str
 
 
 @attrs.frozen
