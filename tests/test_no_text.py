@@ -21,7 +21,7 @@ MARKER = "zebrawood"
 # The ways in which text occurs: as a word that could pass for a name, as a path, an address, markup or a sentence.
 AFFIXES = st.sampled_from(["", "a", "agent-", "ses_", "1.2.", "/home/", "C:\\", "https://x/", "é ", "<b>", '"', "\n"])
 TEXTS = st.builds(lambda before, after: f"{before}{MARKER}{after}", AFFIXES, AFFIXES | st.text(max_size=5))
-KNOWN_DETAILS = ("reward", "trace_id", "span_id", "origin_id", "deep", "ledger", "no_text", "export_tags")
+KNOWN_DETAILS = ("reward", "trace_id", "span_id", "origin_id", "deep", "ledger", "from_export", "export_tags")
 
 
 def filled(value, text, keep=()):
@@ -126,6 +126,12 @@ def outputs(plugin, endpoint, capsys):
             "report": ["report", MARKER, "--out", "-"],
             "report of a project": ["report", MARKER, "--out", "-", "--project", f"/home/{MARKER}"],
         }
+        # An export that has text, handed on without it.
+        export = f"{MARKER}.jsonl"
+        assert run(["scan", MARKER, "--no-index", "--sink", f"jsonl={export}"]) == 0
+        capsys.readouterr()
+        commands["scan of an export"] = ["scan", export, "--no-index", "--json"]
+        commands["report of an export"] = ["report", export, "--out", "-"]
         found = {}
         for name, command in commands.items():
             code = run([*command, *flags])

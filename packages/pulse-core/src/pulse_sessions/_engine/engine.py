@@ -25,6 +25,8 @@ from pulse_sessions._view.view import View, findings_of, not_recorded
 
 _SCORING_MODULES = ("_activity", "_engine", "_model", "_plugins", "_reading", "_settings", "_text", "_view", "activity")
 """The parts of the core that a score depends on."""
+_EXPORT_KEYS = ("export_tags", "from_export", "no_text", "origin_id")
+"""Only an export sets these details. A session's own would pass its text off as tags, which `--no-text` keeps."""
 
 
 class Engine:
@@ -204,7 +206,7 @@ def _unscored(view: View, metrics: Metrics, report: EngineReport) -> Analysis:
         running=session.running,
         skills=tuple(map(quote, session.skills)),
         tags=tuple(map(quote, session.tags)),
-        details=session.details,
+        details={key: value for key, value in session.details.items() if key not in _EXPORT_KEYS},
         harness_version=session.harness_version and quote_label(session.harness_version, 40),
         not_recorded=not_recorded(session),
         not_understood={quote(what, 100): count for what, count in session.not_understood.items()},

@@ -113,7 +113,7 @@ class Session:
     skills: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
     details: Mapping[str, Any] = attrs.field(factory=dict)
-    """JSON values that become extra top-level keys of the analysis."""
+    """JSON values that become extra top-level keys of the analysis. The keys that mark an export are left out."""
     has_prompts: bool = True
     """False when the format leaves out what the user asked."""
     has_results: bool = True
