@@ -97,6 +97,15 @@ def test_an_event_is_tied_to_its_trace(receiver):
     assert plain(record.attributes)["gen_ai.conversation.id"] == "chat-7"
 
 
+@pytest.mark.parametrize(
+    ("session_id", "is_kept"),
+    [("ses_0a1b2c3d4ffeQw7ZxK2mNp9RtY", True), (f"T-{UUID}", True), ("ses_payroll_for_ann", False), ("notes", False)],
+)
+def test_the_conversation_has_its_harnesss_id_unless_that_may_be_a_name(receiver, session_id, is_kept):
+    send(f"otlp={receiver.url}", {"session_id": session_id})
+    assert (plain(receiver.records[0].attributes)["gen_ai.conversation.id"] == session_id) == is_kept
+
+
 def test_the_standard_variables_apply_and_no_text_outranks_them(receiver, monkeypatch):
     monkeypatch.setenv("OTEL_EXPORTER_OTLP_LOGS_ENDPOINT", f"{receiver.url}/custom")
     monkeypatch.setenv("OTEL_EXPORTER_OTLP_HEADERS", "x-tenant=blue")
