@@ -135,3 +135,33 @@ def test_equal_sides_seldom_fail(prompts):
         )
         failed += any(outcome.status == "fail" for outcome in compare_work(*sides, Limits()))
     assert failed <= 10
+
+
+def rewarded(*rewards):
+    return [Work(f"p{number}", reward=reward) for number, reward in enumerate(rewards)]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "status"),
+    [
+        ([1] * 20, [1] * 5 + [None] * 15, "fail"),
+        ([-1] * 19 + [-5], [-1] * 5 + [None] * 15, "fail"),
+        ([1] * 20, [1] * 18 + [None] * 2, "warn"),
+        # The baseline did not solve these either.
+        ([1] * 5 + [0] * 15, [1] * 5 + [None] * 15, "warn"),
+        # Its results were probably not given.
+        ([1] * 20, [None] * 20, "warn"),
+        ([1] * 5 + [None] * 15, [1] * 5 + [None] * 15, "pass"),
+    ],
+)
+def test_leaving_out_the_rewards_of_failed_runs_does_not_pass(before, after, status):
+    reward, _cost, _duration = compare_work(rewarded(*before), rewarded(*after), Limits())
+    assert reward.status == status
+
+
+def test_equal_sides_that_lose_some_rewards_seldom_fail():
+    chance, failed = random.Random(0), 0
+    for _ in range(500):
+        sides = (rewarded(*chance.choices([0, 1, None], k=30)) for _ in range(2))
+        failed += any(outcome.status == "fail" for outcome in compare_work(*sides, Limits()))
+    assert failed <= 10

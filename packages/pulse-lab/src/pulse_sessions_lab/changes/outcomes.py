@@ -94,7 +94,7 @@ class Outcome:
 
 def compare_work(before: Sequence[Work], after: Sequence[Work], limits: Limits) -> tuple[Outcome, ...]:
     """Every measure with its verdict. Cost and duration are always there; the others only where a run has them."""
-    reward = _shortfall("reward", before, after)
+    reward = _reward(before, after)
     # Pulse cannot see every way to edit or to test. A reward that holds up shows that the work was still done.
     has_reward_held = reward.status == "pass" and 0 < (reward.baseline or 0) <= (reward.candidate or 0)
     edited, checked = (_shortfall(name, before, after, has_reward_held) for name in ("edited", "check_passed"))
@@ -151,9 +151,27 @@ def _shortfall(measure: str, before: Sequence[Work], after: Sequence[Work], has_
         return _with_status(outcome, "fail", reason)
     if is_large and (chance <= _WARNING_CHANCE or new == 0):
         return _with_status(outcome, "warn", f"{reason}, which may be chance with so few runs")
-    if measure == "reward" and outcome.unknown_candidate / len(after) > outcome.unknown_baseline / len(before):
-        return _with_status(outcome, "warn", f"{outcome.unknown_candidate:,} of the candidate's runs have no reward")
     return _with_status(outcome, "pass")
+
+
+def _reward(before: Sequence[Work], after: Sequence[Work]) -> Outcome:
+    """A run that crashes or times out often gets no reward at all, so the mean over the others can hide a fall."""
+    outcome = _shortfall("reward", before, after)
+    if outcome.status == "fail" or outcome.baseline is None or outcome.candidate is None:
+        return outcome
+    if outcome.unknown_candidate / len(after) <= outcome.unknown_baseline / len(before):
+        return outcome
+    unsolved = min(0, *(work.reward for work in (*before, *after) if work.reward is not None))
+    old, new = (
+        [attrs.evolve(work, reward=unsolved) if work.reward is None else work for work in side]
+        for side in (before, after)
+    )
+    with_unsolved = _shortfall("reward", old, new)
+    lacking = f"{outcome.unknown_candidate:,} of the candidate's runs have no reward"
+    if with_unsolved.status == "fail":
+        reason = f"{lacking}, and with those as unsolved the {with_unsolved.reason}"
+        return _with_status(attrs.evolve(outcome, chance=with_unsolved.chance), "fail", reason)
+    return _with_status(outcome, "warn", outcome.reason or lacking)
 
 
 def _rise(measure: str, noun: str, before: Sequence[Work], after: Sequence[Work], limit: float | None) -> Outcome:
