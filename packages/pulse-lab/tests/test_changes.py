@@ -17,6 +17,14 @@ def test_the_gate_fails_only_past_the_tolerance(lab, folder, score, options, cod
     assert lab(*GATE, *options).code == code
 
 
+@pytest.mark.parametrize(
+    ("baseline", "said"), [([90, 90], "slip costs more: 100% to 100%"), ([100, 90], "slip rose: 50% to 100%")]
+)
+def test_a_signal_rose_only_if_more_sessions_have_it(lab, folder, baseline, said):
+    folder("main", baseline), folder("pr", [70, 70])
+    assert said in lab(*GATE).out
+
+
 def test_a_gain_in_one_task_does_not_hide_a_drop_in_another(lab, folder):
     folder("main/chat", [50] * 6), folder("pr/chat", [100] * 6)
     folder("main/code", [100] * 6, coding=True), folder("pr/code", [100, 90, 80, 90, 90, 90], coding=True)

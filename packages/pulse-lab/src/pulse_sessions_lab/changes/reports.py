@@ -124,7 +124,8 @@ def _mean(summary: Summary) -> str:
 def _details(task: TaskResult, tolerance: float) -> Iterator[str]:
     for signal in task.signals_rose[:_SIGNALS_SHOWN]:
         cost = f", {-signal.points:+.1f} points" * (signal.points >= 0.05)
-        yield f"{signal.name} rose: {signal.before:.0%} to {signal.after:.0%} of sessions{cost}"
+        change = "rose" if signal.after > signal.before else "costs more"
+        yield f"{signal.name} {change}: {signal.before:.0%} to {signal.after:.0%} of sessions{cost}"
     if task.retyped:
         yield f"Includes {counted(task.retyped, 'run')} of another type, whose prompt is {task.task} in the baseline."
     if task.status == "fail" and (worst := task.worst):
