@@ -115,6 +115,7 @@ def test_advice_comes_from_the_signals_alone(cli, shared):
     ("command", "said"),
     [
         ("search tests shared", "a search needs transcripts"),
+        ("doctor shared", "left out 16 sessions from exports"),
         ("commits --sessions shared", "list no commits"),
         ("skills --corpus shared", "name no skills"),
         ("export --corpus shared --out data", "hold no conversation"),

@@ -16,6 +16,7 @@ from pulse_sessions._cli.many import scanned
 from pulse_sessions._cli.options import json_option
 from pulse_sessions._cli.output import print_json
 from pulse_sessions._errors import PulseError
+from pulse_sessions._notice import notice
 from pulse_sessions._plugins.descriptors import Loader, resolve
 from pulse_sessions._reading.gaps import is_much, listed
 from pulse_sessions._scan.files import Problem
@@ -70,6 +71,8 @@ def doctor(paths: tuple[Path, ...], as_json: bool, strict: bool) -> None:
     loaders = app().registry.loaders
     with scanned(paths, show_problems=False) as result:
         harnesses, unread = _survey(result)
+        if result.exported:
+            notice(f"left out {counted(result.exported, 'session')} from exports: only transcripts can be checked")
     for name, loader in loaders.items():
         if installed := _hooks_installed(loader):
             harnesses.setdefault(name, _Harness(name))
