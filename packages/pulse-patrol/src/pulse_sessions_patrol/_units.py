@@ -3,6 +3,8 @@
 import math
 from datetime import datetime
 
+from pulse_sessions.text import counted
+
 MINUTE, HOUR, DAY = 60, 3600, 86400
 SUSTAINED_S = 15 * MINUTE
 BACKUP_STALE_S = 48 * HOUR
@@ -34,11 +36,6 @@ def byte_size(size: float) -> str:
     """Such as `3.2 MiB`."""
     power = min(int(math.log2(max(size, 1)) // 10), 4)
     return f"{size / 1024**power:.1f} {'KMGT'[power - 1]}iB" if power else counted(int(size), "byte")
-
-
-def counted(count: int, noun: str) -> str:
-    """Such as `1 day` or `2 days`."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def duration(seconds: float) -> str:

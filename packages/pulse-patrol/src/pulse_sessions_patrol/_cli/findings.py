@@ -8,7 +8,7 @@ import attrs
 import click
 from pulse_sessions import PulseError
 from pulse_sessions.cli import app, console, json_option, print_json
-from pulse_sessions.text import quote
+from pulse_sessions.text import counted, quote
 
 from pulse_sessions_patrol._cli import setup
 from pulse_sessions_patrol._cli.report import fix_to_json, print_findings
@@ -17,7 +17,7 @@ from pulse_sessions_patrol._fixing.gate import refusal
 from pulse_sessions_patrol._store import lifecycle
 from pulse_sessions_patrol._store.database import Store, open_store
 from pulse_sessions_patrol._store.records import Finding
-from pulse_sessions_patrol._units import DAY, counted, local_time
+from pulse_sessions_patrol._units import DAY, local_time
 
 FIX_LATER_S = 7 * DAY
 finding_argument = click.argument("wanted", metavar="ID")

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 import attrs
 from pulse_sessions.cli import console
-from pulse_sessions.text import Redactor, printable, quote, redact
+from pulse_sessions.text import Redactor, counted, printable, quote, redact
 
 from pulse_sessions_patrol._cli.setup import PLUGIN_CHECK
 from pulse_sessions_patrol._config import Config
 from pulse_sessions_patrol._run import RunResult
 from pulse_sessions_patrol._store.lifecycle import CLEARED
 from pulse_sessions_patrol._store.records import Finding, Fix
-from pulse_sessions_patrol._units import counted, local_time
+from pulse_sessions_patrol._units import local_time
 
 if TYPE_CHECKING:
     from rich.console import Console

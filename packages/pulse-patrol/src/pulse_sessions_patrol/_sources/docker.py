@@ -6,9 +6,10 @@ from typing import Any
 import attrs
 from pulse_sessions import CannotLook, PulseError
 from pulse_sessions.loading import as_mapping, parse_json
+from pulse_sessions.text import counted
 
 from pulse_sessions_patrol._sources import programs
-from pulse_sessions_patrol._units import DAY, as_number, counted
+from pulse_sessions_patrol._units import DAY, as_number
 from pulse_sessions_patrol.sources import Check, Context, Resource
 
 RESTARTS_A_DAY = 3

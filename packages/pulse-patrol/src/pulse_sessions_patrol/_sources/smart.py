@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from pulse_sessions.loading import as_mapping
+from pulse_sessions.text import counted
 
-from pulse_sessions_patrol._units import DAY, as_number, counted
+from pulse_sessions_patrol._units import DAY, as_number
 from pulse_sessions_patrol.sources import Context, DiskHealth, Verdict
 
 Report = Mapping[str, Any]

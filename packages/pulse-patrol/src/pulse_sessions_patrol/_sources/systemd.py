@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pulse_sessions import CannotLook, PulseError
+from pulse_sessions.text import counted
 
 from pulse_sessions_patrol._sources import programs
-from pulse_sessions_patrol._units import counted
 from pulse_sessions_patrol.sources import Check, Context, Resource
 
 _BOOTED_WITH_SYSTEMD = Path("/run/systemd/system")
