@@ -39,6 +39,16 @@ def test_a_candidate_that_never_edits_fails(lab, runs, count, status):
     assert ElementTree.parse("gate.xml").find("testsuite").get("failures") == str(result.code)
 
 
+def test_compare_ends_on_a_caution_when_the_calmer_side_does_no_work(lab, runs, snapshot):
+    runs("pr", edits=False)
+    for number in range(8):
+        steps = edit("app.py", "a", "b"), shell("pytest", "3 passed in 0.1s"), agent("slip 30")
+        snapshot("main", chat(user(f"fix bug {number}"), *steps, id=f"main-{number}"))
+    lines = lab("compare", "--a", "main", "--b", "pr").out.splitlines()
+    assert lines[-2].startswith("B wins on quality")
+    assert lines[-1].startswith("But a calm run is not a successful one. B clearly gets less done")
+
+
 def test_edits_that_a_sub_agent_made_count_for_its_parent(lab, runs, snapshot):
     runs("main", 3), runs("pr", 3, edits=False)
     for number in range(3):

@@ -100,10 +100,11 @@ def compare(
     say()
     if a.unscored or b.unscored:
         say(f"Too short to score: {len(a.unscored):,} in A, {len(b.unscored):,} in B.", "yellow")
+    say(result.verdict, "bold")
     for name, found in (("A", outcomes), ("B", compare_work(work_of(a), work_of(b), Limits()))):
         if worse := [LABELS[each.measure].lower() for each in found if each.status == "fail"]:
-            say(f"{name} clearly gets less done: {', '.join(worse)}.", "bold red")
-    say(result.verdict, "bold")
+            caution = "But a calm run is not a successful one. " * (result.winner == name.lower())
+            say(f"{caution}{name} clearly gets less done: {', '.join(worse)}.", "bold red")
 
 
 def _compared(a_name: str, b_name: str, a: Side, b: Side, seed: int) -> Comparison:
