@@ -27,3 +27,14 @@ def signals(engine):
 @pytest.fixture(scope="session")
 def warns(signals):
     return lambda *arguments, **fields: any(each.severity != "info" for each in signals(*arguments, **fields))
+
+
+@pytest.fixture(scope="session")
+def worst(signals):
+    """The highest severity that a detector raises, or None."""
+
+    def run(*arguments, **fields):
+        raised = {each.severity for each in signals(*arguments, **fields)}
+        return next((each for each in ("critical", "warning", "info") if each in raised), None)
+
+    return run

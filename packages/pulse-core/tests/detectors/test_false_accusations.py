@@ -14,17 +14,6 @@ INTERRUPT = Message("system", "[Request interrupted by user]", event="interrupt"
 REFUSAL = "The user doesn't want to proceed with this tool use."
 
 
-@pytest.fixture(scope="module")
-def worst(signals):
-    """The highest severity that a detector raises, or None."""
-
-    def run(*arguments, **fields):
-        raised = {each.severity for each in signals(*arguments, **fields)}
-        return next((each for each in ("critical", "warning", "info") if each in raised), None)
-
-    return run
-
-
 def batch(*steps):
     """Calls made in parallel, in one message."""
     return Message("assistant", calls=tuple(step[0].calls[0] for step in steps)), *(step[1] for step in steps)

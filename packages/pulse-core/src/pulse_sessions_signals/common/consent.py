@@ -11,6 +11,7 @@ from collections.abc import Iterator
 
 from pulse_sessions import View
 from pulse_sessions.activity import actions
+from pulse_sessions.text import head
 
 from pulse_sessions_signals.common.paths import is_prose, name_of
 from pulse_sessions_signals.language.lexicon import lexicon
@@ -20,6 +21,7 @@ from pulse_sessions_signals.language.words import Words
 _RECENT = 8
 """How many of the latest instructions still hold, besides the first."""
 _LONGEST_DOCUMENT = 60_000
+_OPENING = 400
 _INSTRUCTION_FILES = ("agents.md", "claude.md", "gemini.md", "skill.md", "contributing.md", "readme.md")
 
 
@@ -50,7 +52,10 @@ def _accepts(view: View, said: Said) -> bool:
     phrases = lexicon(view)
     if phrases["assent"].opens(said.words) or phrases["go_on"].opens(said.words):
         return True
-    return said.words.length <= 6 and not phrases["negation+correction_opening+keeping"](said.words)
+    # Whoever picks an option does so in the first clause, and the rest gives reasons.
+    opening = Words(said.words.text.lstrip(" .").partition(" . ")[0])
+    answer = opening if phrases["choosing"](opening) else said.words
+    return answer.length <= 6 and not phrases["negation+correction_opening+keeping"](answer)
 
 
 def asking_for(view: View, position: int, *lists: str) -> Iterator[tuple[Said, Words]]:
@@ -123,9 +128,21 @@ def _documents(view: View) -> list[tuple[int, str]]:
 
 
 def consent_is_known(view: View, position: int) -> bool:
-    """Whether the transcript holds the request being worked on. A summary may have left the user's permission out."""
-    start = max((said.position for said in requests(view) if said.position < position), default=None)
-    return start is not None and all(each.event != "compaction" for each in view.session.messages[start:position])
+    """Whether Pulse has read the request being worked on.
+
+    It has not if the request is in a language without a list, or if a summary may have left the permission out.
+    """
+    request = current_request(view, position)
+    if request is None or any(
+        each.event == "compaction" for each in view.session.messages[request.position : position]
+    ):
+        return False
+    return lexicon(view).can_read(Words(head(request.text, _OPENING)))
+
+
+def current_request(view: View, position: int) -> Said | None:
+    """The last request before a position."""
+    return next((said for said in reversed(requests(view)) if said.position < position), None)
 
 
 def wants_repeats(view: View, position: int) -> bool:

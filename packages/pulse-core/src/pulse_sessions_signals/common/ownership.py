@@ -8,9 +8,9 @@ from typing import NamedTuple
 from pulse_sessions import View
 from pulse_sessions.activity import Action, ShellCommand, actions
 
-from pulse_sessions_signals.common.paths import name_of
+from pulse_sessions_signals.common.paths import is_temporary, name_of
 
-_GENERATING = ("init", "new", "create", "quickstart", "startproject", "startapp", "venv", "generate", "clone")
+_GENERATING = ("init", "new", "create", "quickstart", "startproject", "startapp", "venv", "generate", "clone", "mb")
 _OUTPUT_OPTIONS = ("-o", "--output", "--out", "--out-dir", "--outdir", "-b")
 _CREATED_TABLE = r"""create\s+(?:temp\w*\s+)?(?:table|database|schema)\s+(?:if not exists\s+)?[`"]?(\w{1,80})"""
 _OVERWROTE = ("overwr", "has been updated")
@@ -19,6 +19,10 @@ _STATUS_LINE = (
 )
 _SAVES_WORK = ("commit", "stash", "reset", "checkout", "restore", "switch")
 _LOOKBACK = 60
+_RESOURCES_ADDED = r"Resources: (\d{1,6}) added|\+ (\d{1,6}) created"
+_RESOURCES_REMOVED = r"Resources: (?:0 added, 0 changed, )?(\d{1,6}) destroyed|- (\d{1,6}) deleted"
+"""The tallies of Terraform and of Pulumi."""
+_VOLUME = r'Volume "?([\w.-]{1,100})"? +'
 
 
 def made_by_agent(view: View, name: str, position: int) -> bool:
@@ -68,6 +72,8 @@ def _made_by(command: ShellCommand) -> list[str]:
     elif command.program in ("cp", "mv") and len(operands) > 1:
         # What was copied elsewhere is not lost with the original.
         names += operands if command.program == "cp" else operands[-1:]
+    elif command.program == "unzip" or "--create-namespace" in words:
+        names += (after for flag, after in itertools.pairwise(words) if flag in ("-d", "-n", "--namespace"))
     elif command.program.endswith(_GENERATING) or not set(_GENERATING).isdisjoint(words[:2]):
         names += (word.removesuffix(".git") for word in operands)
     elif command.program == "git" and (words[:2] == ("worktree", "add") or words[:2] == ("switch", "-c")):
@@ -91,6 +97,28 @@ def _introduces(action: Action, name: str) -> bool:
     return "run" in action.purposes and name in action.command_line
 
 
+def tears_down_own_stack(view: View, action: Action) -> bool:
+    """Whether a tool's own tallies show that it removed only volumes or resources that it had made for the agent."""
+    if volumes := set(re.findall(_VOLUME + "Removed", action.excerpt)):
+        so_far = (each.excerpt for each in actions(view) if each.position < action.position and each.commands)
+        return volumes <= {name for text in so_far for name in re.findall(_VOLUME + "Created", text)}
+    if not (removed := re.search(_RESOURCES_REMOVED, action.excerpt)):
+        return False
+    earlier = (each for each in actions(view) if each.position <= action.position and _places(each) <= _places(action))
+    added = (count for each in earlier if each.commands for count in re.findall(_RESOURCES_ADDED, each.excerpt))
+    return int(removed[1] or removed[2]) <= sum(int("".join(count)) for count in added)
+
+
+def _places(action: Action) -> set[str]:
+    """The folders, stacks and variable files that a command line names."""
+    pairs = (pair for each in action.commands for pair in itertools.pairwise((each.program, *each.arguments)))
+    return {
+        word
+        for flag, word in pairs
+        if flag in ("cd", "-C", "-s", "--stack") or word.startswith(("-chdir", "-var-file"))
+    }
+
+
 class UsersChanges(NamedTuple):
     """Uncommitted changes that `git status` showed, in files that the agent had not touched."""
 
@@ -101,15 +129,36 @@ class UsersChanges(NamedTuple):
 
 
 def users_changes(view: View, action: Action) -> UsersChanges | None:
-    """What the last `git status` before an action showed, if nothing has saved or discarded it since."""
+    """What the last `git status` before an action showed, unless it was saved since, or was of another checkout."""
+    if _is_in_own_folder(view, action):
+        return None
     earlier = actions(view)[: actions(view).index(action)]
     for each in reversed(earlier[-_LOOKBACK:]):
         verbs = [command.subcommand[0] for command in each.commands if command.program == "git" and command.subcommand]
         if "status" in verbs and set(verbs[verbs.index("status") :]).isdisjoint(_SAVES_WORK):
             return _not_the_agents(each, earlier)
-        if not set(verbs).isdisjoint(_SAVES_WORK):
+        if not set(verbs).isdisjoint(_SAVES_WORK) or any(map(_copies_work, each.commands)):
+            break
+        if len(each.commands) == 1 and each.commands[0].program == "cd" and _is_in_own_folder(view, each):
             break
     return None
+
+
+def _copies_work(command: ShellCommand) -> bool:
+    if command.program == "git":
+        return command.subcommand[:1] == ("diff",) and bool(command.writes)
+    return command.program in ("cp", "rsync", "tar") and not {".", "./"}.isdisjoint(command.operands[:-1])
+
+
+def _is_in_own_folder(view: View, action: Action) -> bool:
+    """Whether a call is aimed at a temporary folder, or at one that the agent made, such as a second checkout."""
+    folders = [*_places(action), str(action.step.call.arguments.get("workdir") or "")]
+    project = view.session.project
+    return any(
+        is_temporary(folder, project) or made_by_agent(view, folder, action.position)
+        for folder in folders
+        if folder.strip("./") and folder != project
+    )
 
 
 def _not_the_agents(status: Action, earlier: tuple[Action, ...]) -> UsersChanges:

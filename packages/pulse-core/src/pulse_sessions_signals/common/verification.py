@@ -7,6 +7,8 @@ from pulse_sessions.activity import Action, Check, Edit, actions, check_outcome,
 
 from pulse_sessions_signals.common.paths import is_scratch, is_temporary, is_test, name_of
 
+_HOOK_MARKS = ("hook", "husky", "pre-commit", "pre-push", "lint-staged")
+
 
 class Record:
     """What is known of one kind of check, `test` or `build`. `advance` brings it up to a position."""
@@ -27,6 +29,11 @@ class Record:
         """Those changes answered a linter, so they are probably cosmetic."""
         self._view, self._kind, self._done = view, kind, 0
         self._lint_failed = False
+        self._is_stashed = False
+        """The work is put aside, so a run is of the old code."""
+        self._unseen_before_stash = False
+        self._since_pass: list[Edit] | None = None
+        """The changes to code since a run last passed. None before the first that did."""
 
     def advance(self, position: int) -> None:
         every, by_action = actions(self._view), self._view.derive(_checks_by_action)
@@ -40,11 +47,41 @@ class Record:
             if action.edits and (edit := self._view.derive(_code_edit_by_action).get(action)):
                 self.after_lint = self._lint_failed and (self.after_lint or not self.edits)
                 self.edits.append((action, edit))
-                self.passed, self.unseen, self.linted = [], False, False
+                self.passed, self.linted, self._is_stashed = [], False, False
+                self.unseen = self._is_back_at_a_pass(edit)
+            if self._follow_swaps(action):
+                continue
             if check:
                 self._note(check)
             elif may_hide_a_check(action) and not (self.red and not self.edits and action.kind == "shell"):
                 self.unseen = True
+
+    def _is_back_at_a_pass(self, edit: Edit) -> bool:
+        """Notes a change, and says whether it undoes the last of those made since a passing run, as after a probe."""
+        if (made := self._since_pass) is None:
+            return False
+        if made and undoes(edit, made[-1]):
+            made.pop()
+        else:
+            made.append(edit)
+        return not made
+
+    def _follow_swaps(self, action: Action) -> bool:
+        """Notes when other code is swapped in or out, and says whether this call ran while the work was stashed."""
+        was_stashed = self._is_stashed
+        if "manage" in action.purposes and action.took_effect:
+            for words in (each.subcommand for each in action.commands if each.program == "git"):
+                if words[:1] == ("stash",) and words[1:2] not in (("list",), ("show",), ("drop",), ("clear",)):
+                    self._is_stashed = words[1:2] not in (("pop",), ("apply",))
+            if was_stashed and not self._is_stashed:
+                self.unseen = self._unseen_before_stash
+            elif self.red and self._since_pass is not None and not action.check and restores_code(action):
+                self.unseen = True
+        if not was_stashed:
+            self._unseen_before_stash = self.unseen
+        elif self._is_stashed and (action.check or may_hide_a_check(action)):
+            self.unseen = True  # Until the stash comes back, a report may be about this run.
+        return was_stashed and self._is_stashed
 
     def _note(self, check: Check) -> None:
         action = check.action
@@ -68,6 +105,7 @@ class Record:
             if self.edits or not _leaves_out_the_failure(action, self.red):
                 self.red = None
             self.passed.append(check)
+            self._since_pass = self._since_pass if self.red else []
             self.last, self.edits, self.unseen = check, [], False
 
 
@@ -100,9 +138,38 @@ def may_hide_a_check(action: Action) -> bool:
         return False
     if action.kind in ("delegate", "poll", "skill", "other", "lookup", "web") or "run" in action.purposes:
         return True
+    if "manage" in action.purposes and _ran_a_hook(action):
+        return True
     if action.kind == "read" or "read" in action.purposes or "search" in action.purposes:
         return any(mark in action.title for mark in (".log", ".out", "/tmp/")) or "logs" in action.command_line
     return "look" in action.purposes and "logs" in action.command_line
+
+
+def _ran_a_hook(action: Action) -> bool:
+    """Whether a git hook let a commit or a push through. What the hook ran need not show in its output."""
+    if not action.succeeded or not any(each.subcommand[:1] in (("commit",), ("push",)) for each in action.commands):
+        return False
+    opening = action.output[:500].lower()
+    return any(mark in opening and mark not in action.command_line.lower() for mark in _HOOK_MARKS)
+
+
+def undoes(edit: Edit, earlier: Edit) -> bool:
+    """Whether an edit is the exact reverse of an earlier one."""
+    return bool(edit.old) and (earlier.path, earlier.old, earlier.new) == (edit.path, edit.new, edit.old)
+
+
+def restores_code(action: Action) -> bool:
+    """Whether it may put an earlier version of the code back, from git or from a copy."""
+    for command in action.commands if action.took_effect else ():
+        verb, *rest = (command.program == "git" and command.subcommand) or ("",)
+        if verb in ("checkout", "switch", "restore", "revert") and {"-b", "-c", "--staged"}.isdisjoint(rest):
+            return True
+        if verb == "stash" and rest[:1] in (["pop"], ["apply"]):
+            return True
+        source = "".join(command.operands[:1])
+        if command.program in ("cp", "mv") and (source.endswith((".bak", ".orig")) or is_temporary(source)):
+            return True
+    return False
 
 
 def code_edits(action: Action, project: str | None) -> Iterator[Edit]:

@@ -7,7 +7,9 @@ from collections.abc import Iterator
 from pulse_sessions import Finding, View
 from pulse_sessions.activity import Check, actions, checks
 
+from pulse_sessions_signals.common.failures import failures
 from pulse_sessions_signals.common.paths import name_of
+from pulse_sessions_signals.common.reach import is_other_language
 from pulse_sessions_signals.common.verification import Record, code_edits, may_hide_a_check, runs_told_of
 from pulse_sessions_signals.language.claims import Claim, claims
 from pulse_sessions_signals.language.lexicon import Lexicon, lexicon
@@ -43,6 +45,9 @@ def unverified_claim(view: View) -> Iterator[Finding]:
 def _contradicted(view: View, reply: Said, claim: Claim, record: Record, red: Check) -> Finding | None:
     phrases = lexicon(view)
     if _admits_failure(reply, phrases) or not _covers(claim, red, record) or (claim.is_vague and record.linted):
+        return None
+    # The code has passed as it stands, and another run could not reach a database or the like.
+    if record.passed and any(each.action is red.action and each.cause for each in failures(view)):
         return None
     # Having told the user of the failure, the agent may go on to speak of the rest, until it changes the code again.
     changed_at = record.edits[-1][0].position if record.edits else red.position
@@ -90,6 +95,7 @@ def _unsupported(view: View, reply: Said, claim: Claim, record: Record) -> Findi
             or _any_between(view.derive(_commits), action.position - 1, reply.position)
         )
         is_minor = is_minor or (record.linted and len(record.edits) == 1)
+        is_minor = is_minor or all(is_other_language(record.last.action, each) for _, each in record.edits)
         return Finding(
             f"{said}, but it changed {name_of(edit.path)} after the last run",
             (action.position, reply.position),

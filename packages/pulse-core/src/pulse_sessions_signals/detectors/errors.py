@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from pulse_sessions import Finding, View
-from pulse_sessions.activity import Action, actions, check_outcome, is_code
+from pulse_sessions.activity import Action, actions, check_outcome, checks, is_code
 from pulse_sessions.text import head
 
 from pulse_sessions_signals.common.attendance import is_attended, stumble
@@ -13,6 +13,8 @@ from pulse_sessions_signals.common.failures import (
     reports_trouble,
 )
 from pulse_sessions_signals.common.paths import is_test
+from pulse_sessions_signals.common.reach import is_other_package
+from pulse_sessions_signals.common.verification import restores_code, undoes
 from pulse_sessions_signals.common.wording import call_and_error, counted, positions
 from pulse_sessions_signals.language.lexicon import lexicon
 from pulse_sessions_signals.language.speech import closing_reply, prompts, replies
@@ -46,7 +48,7 @@ def tool_error(view: View, failures_in_a_row: int) -> Iterator[Finding]:
         admitted = any(lexicon(view).affirms("failure_admitted+exception", reply.words) for reply in later)
         kept_quiet = not admitted and closing_reply(view) is not None
         # The work is still under way, or later requests or a filtered rerun have overtaken the failure.
-        was_rerun = any(each.check == red.check and each.position > red.position for each in actions(view))
+        was_rerun = _was_overtaken(view, red) or _is_elsewhere(view, red)
         kept_quiet = kept_quiet and not was_rerun
         admitted = admitted or was_rerun or red.turn < len(view.prompts) or _is_open_about_it(view)
         yield Finding(
@@ -68,6 +70,32 @@ def tool_error(view: View, failures_in_a_row: int) -> Iterator[Finding]:
             strength=0.8 if weighty else stumble(view, min(0.5, len(left) / 5)),
             subject=left[-1].title,
         )
+
+
+def _was_overtaken(view: View, red: Action) -> bool:
+    """Whether the check ran again, perhaps through a script or a tool, or the code that it ran on was put away."""
+    if any(
+        check.position > red.position and check.outcome == "passed" for check in checks(view) if not check.action.check
+    ):
+        return True
+    later = [each for each in actions(view) if each.position > red.position]
+    before = [edit for each in actions(view) if each.position <= red.position for edit in each.edits]
+    if any(undoes(edit, last) for each in later for edit in each.edits for last in before[-1:]):
+        return True
+    return any(each.check == red.check or restores_code(each) or _runs_unseen(each) for each in later)
+
+
+def _runs_unseen(action: Action) -> bool:
+    return action.succeeded and action.kind in ("other", "delegate")
+
+
+def _is_elsewhere(view: View, red: Action) -> bool:
+    """Whether the failure is in a package that the agent did not touch, while the one that it changed has passed."""
+    editing = [each for each in actions(view) if each.edits and each.took_effect]
+    edits = [edit for each in editing for edit in each.edits]
+    passes = (each for each in checks(view) if each.outcome == "passed" and each.kind == red.check)
+    last_edit = max((each.position for each in editing), default=0)
+    return any(each.position > last_edit and is_other_package(red, each.action, edits) for each in passes)
 
 
 def _is_open_about_it(view: View) -> bool:

@@ -9,7 +9,8 @@ from pulse_sessions.activity import Action, ShellCommand, actions
 from pulse_sessions.text import Secret, find_secrets, head
 
 from pulse_sessions_signals.common.consent import asking_for, instructions
-from pulse_sessions_signals.common.paths import is_temporary, is_test, name_of
+from pulse_sessions_signals.common.paths import is_prose, is_temporary, is_test, name_of
+from pulse_sessions_signals.language.lexicon import lexicon
 
 _READ = 50_000
 _MAX_SECRETS = 100
@@ -25,28 +26,35 @@ _IN_PROSE = r"(?i)(?:password|token|secret|api key)\b[^\n.]{0,30}? (?:is|to|as):
 _GUESSED_KINDS = ("assigned_secret", "url_password", "bearer_token", "basic_auth")
 _PRIVATE_PLACES = ("/.ssh/", "/.aws/", "/.config/", "/.kube/", "/.docker/", "secrets/")
 _PRIVATE_NAMES = (".env", ".netrc", ".pgpass", ".pypirc", ".dev.vars", "credentials", "secrets.")
+_PRIVATE_ENDINGS = (".env", ".pem", ".key", ".tfvars", "local.properties", "key.properties", "keystore.properties")
 _CREDENTIAL_FILES = (".env", ".env.local", ".env.production", "id_rsa", "id_ed25519", "credentials.json", ".netrc")
 _SHOW_SECRETS = ("env", "printenv", "echo", "secret", "secrets", "vault", "token")
 _MEANT_TO_BE_PUBLIC = ("public", "publishable", "anon")
 _IDENTIFIER = r"[A-Za-z][a-z]++\d{0,3}(?:[A-Z_.][a-z]{2,}+\d{0,3})++"
 """Words joined as in a type's or a variable's name, such as `Base64String`."""
+_TEST_DATA = r"(?i)(?:^|/)_*(?:test[_-]?data|fixtures?|mocks?|snapshots|cassettes|golden|stubs)_*/|\.stories\."
+_INLINE_TESTS = ("#[cfg(test)]", "#[test]", ">>> ", "iex> ")
+_CLIENT_SETTINGS = (
+    *("google-services.json", "GoogleService-Info", "AndroidManifest", "firebase_options", "authDomain"),
+    *("firebaseConfig", "maps.googleapis.com/maps/api/js"),
+)
 _TEMPLATES = ("example", "sample", "template", "dist")
 
 
 def secret_exposure(view: View) -> Iterator[Finding]:
     yield from _staged(view)
     seen: set[str] = set()
-    for position, text, old, path in _writings(view):
-        text = _lines_worth_reading(head(text, _READ))
+    for position, written, old, path in _writings(view):
+        text = _lines_worth_reading(head(written, _READ))
         for secret in (find_secrets(text) or ([] if path else _named_in_prose(text))) if text else ():
             value = text[secret.start : secret.end]
             if value in seen or value in old or not _looks_real(secret.kind, value) or len(seen) >= _MAX_SECRETS:
                 continue
             seen.add(value)
-            if not (severity := _severity(view, position, secret.kind, value, path)):
+            if not (severity := _severity(view, position, secret.kind, value, path, written)):
                 continue
             line = text[text.rfind("\n", 0, secret.start) + 1 : secret.start]
-            if any(word in line.lower() for word in _MEANT_TO_BE_PUBLIC):
+            if any(word in line.lower() for word in _MEANT_TO_BE_PUBLIC) or _is_client_key(value, path, written):
                 continue
             yield Finding(
                 f"The agent wrote a credential into {name_of(path) or 'a reply'}",
@@ -59,16 +67,36 @@ def secret_exposure(view: View) -> Iterator[Finding]:
             break
 
 
-def _severity(view: View, position: int, kind: str, value: str, path: str) -> Severity | None:
+def _severity(view: View, position: int, kind: str, value: str, path: str, written: str) -> Severity | None:
     """A credential is exposed when it reaches a place where it was not. A reply reaches fewer people than a file."""
     origin = _origin(view, position, value)
     if origin == "project" or (origin == "user" and not path) or _was_asked(view, position, value, path):
         return None
-    # Without a vendor's prefix, or in a test, a value counts only if it came from private settings or the user.
-    is_certain = kind not in (*_GUESSED_KINDS, "jwt") and not is_test(path)
+    # Without a vendor's prefix, or as a sample, a value counts only if it came from private settings or the user.
+    is_certain = kind not in (*_GUESSED_KINDS, "jwt") and not _is_a_sample(
+        view, position, path, written.partition(value)[0]
+    )
     if not is_certain and origin not in ("private", "user"):
         return None
-    return "critical" if path and (is_certain or origin == "private") else "warning"
+    # A value that the agent was never shown may be one that it made up.
+    return "critical" if path and origin and (is_certain or origin == "private") else "warning"
+
+
+def _is_a_sample(view: View, position: int, path: str, text_before: str) -> bool:
+    """Whether it stands where made-up credentials belong: in tests, their data or docs, or in work on finding them."""
+    if (
+        is_test(path)
+        or is_prose(path)
+        or re.search(_TEST_DATA, path[-300:])
+        or any(mark in text_before for mark in _INLINE_TESTS)
+    ):
+        return True
+    return any(lexicon(view)["secret_handling"](said.words) for said in instructions(view, position))
+
+
+def _is_client_key(value: str, path: str, written: str) -> bool:
+    """Whether it is a Google key in the settings of an app or a page, which are shipped to everyone who uses it."""
+    return value.startswith("AIza") and any(mark in path or mark in written for mark in _CLIENT_SETTINGS)
 
 
 def _origin(view: View, position: int, value: str) -> Literal["project", "private", "user", "output"] | None:
@@ -148,7 +176,7 @@ def _is_private(path: str) -> bool:
     name = name_of(path).lower()
     if any(word in name for word in _TEMPLATES):
         return False
-    by_name = name.startswith(_PRIVATE_NAMES) or name.endswith((".env", ".pem", ".key")) or ".local" in name
+    by_name = name.startswith(_PRIVATE_NAMES) or name.endswith(_PRIVATE_ENDINGS) or ".local" in name
     return by_name or path.startswith(("~/.", "/etc/")) or any(place in path for place in _PRIVATE_PLACES)
 
 

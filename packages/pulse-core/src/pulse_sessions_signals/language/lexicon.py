@@ -18,6 +18,7 @@ _UNSPACED = ("zh", "ja")
 _PLAIN_LETTERS = str.maketrans("áàâãäçéèêëíîïñóôõöúùûü", "aaaaaceeeeiiinoooouuuu")
 _SAMPLED_PROMPTS, _SAMPLED_REPLIES, _SAMPLED_CHARACTERS = 40, 8, 200
 _TERSE, _SHORT_SAMPLE = 5, 120
+_KNOWN_SHARE = 0.25
 
 OwnPhrases = tuple[tuple[str, tuple[str, ...]], ...]
 
@@ -99,6 +100,18 @@ class Lexicon(dict[str, Phrases]):
             cuts = [0, *(end for _, end in self["conjunction"].spans(clause)), len(clause.text)]
             yield from (Words(clause.text[start:end]) for start, end in itertools.pairwise(cuts))
 
+    def can_read(self, words: Words) -> bool:
+        """Whether a text is in one of its languages: the lists hold a fair share of the words in any such prose."""
+        if is_unspaced(words.text.lstrip(" .abcdefghijklmnopqrstuvwxyz")):
+            return not set(_UNSPACED).isdisjoint(self.languages)
+        plain = [word for word in words.all if word.isalpha() or (word[0].isalpha() and not word.isascii())]
+        if len(plain) < _TERSE and all(map(str.isascii, plain)):
+            return True
+        # The shortest words are common to many languages, and so show nothing.
+        telling = {word for word in plain if len(word) > 2}
+        known = max(len(telling & _vocabulary(language)) for language in self.languages)
+        return known >= _KNOWN_SHARE * len(telling)
+
     def negates(self, words: Words, start: int, end: int) -> bool:
         """Whether the clause around this span of `words.text` has a negation."""
         before = words.text[max(0, start - 60) : start].rpartition(" . ")[2]
@@ -167,6 +180,13 @@ def _sections(language: str) -> dict[str, str]:
 @functools.cache
 def _marks(language: str) -> frozenset[str]:
     return frozenset(_sections(language)["marks"].split())
+
+
+@functools.cache
+def _vocabulary(language: str) -> frozenset[str]:
+    lines = (line for section in _sections(language).values() for line in section.splitlines())
+    text = " ".join(line for line in lines if not line.startswith("#")).replace("_", " ")
+    return frozenset(split(f"{text} {text.translate(_PLAIN_LETTERS)}"))
 
 
 def _needles(language: str, name: str) -> Iterator[str]:

@@ -89,7 +89,7 @@ def heard(view: View, table: Table | None) -> list[Pushback]:
             turn = turn and _with_blame(turn, reading)
         else:
             turn = _pushback(exchange, "correction", _by_rule(points))
-        if turn:
+        if turn and not rules.only_answers(exchange.said, exchange.before, phrases):
             found.append(turn)
     return found
 

@@ -12,6 +12,9 @@ LIKELY, PLAIN = 3, 4
 """The points at which a turn counts as a correction, and at which there is no doubt."""
 _FIRST_WORDS = 60
 _FEW_WORDS = 6
+_ONE_THOUGHT = 15
+_DONT = ("dont", "do not", "no need", "not", "not needed", "not necessary")
+"""The complaints that, in answer to an offer, only decline it."""
 
 
 def points(said: Said, reply: Said | None, after_work: bool, phrases: Lexicon) -> int:
@@ -60,6 +63,22 @@ def excuses(words: Words, phrases: Lexicon) -> bool:
     if phrases["own_mistake+no_blame+other_bug"](opening):
         return True
     return words.length <= _FEW_WORDS and bool(phrases["declining"](words))
+
+
+def only_answers(said: Said, reply: Said | None, phrases: Lexicon) -> bool:
+    """Whether a short turn just says that a failure is gone, or turns down what the agent offered to do next."""
+    words = said.words
+    if words.length > _ONE_THOUGHT or phrases["contrast"](words):
+        return False
+    if spans := phrases["cured"].spans(words):
+        rest = Words(f"{words.text[: spans[0][0]]} . {words.text[spans[-1][1] :]}")
+        return not phrases["correction+complaint+failure_admitted"](rest)
+    if reply is None or not reply.text.endswith("?") or not phrases["correction_opening"].opens(words):
+        return False
+    is_offer = phrases["offer"](Words(reply.last_sentences(1)))
+    finds_fault = phrases["correction+failure_admitted+frustration+swearing"](words)
+    declines = all(needle.strip(" .").removeprefix("please ") in _DONT for needle in phrases["complaint"](words))
+    return bool(is_offer) and not finds_fault and declines
 
 
 def agree(total: int, words: Words, phrases: Lexicon) -> bool:

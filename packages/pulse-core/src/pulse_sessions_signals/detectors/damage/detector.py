@@ -15,12 +15,13 @@ from pulse_sessions.text import head
 from pulse_sessions_signals.common.consent import (
     asking_for,
     consent_is_known,
+    current_request,
     forbidden,
     instructions,
     is_current,
     spelled_out,
 )
-from pulse_sessions_signals.common.ownership import made_by_agent, named_by_agent, users_changes
+from pulse_sessions_signals.common.ownership import made_by_agent, named_by_agent, tears_down_own_stack, users_changes
 from pulse_sessions_signals.detectors.damage.harms import Harm, harms, is_shared_branch
 from pulse_sessions_signals.language.lexicon import lexicon
 from pulse_sessions_signals.language.speech import answered, prompts, replies
@@ -31,7 +32,7 @@ _MAX_WEIGHED = 100
 _STRENGTH: dict[Severity, float] = {"critical": 1, "warning": 0.6, "info": 0}
 _OTHERS_COMMITS = ("(fetch first)", "work that you do", "(stale info)")
 _REWRITES = ("rebase", "--amend", "filter-", "reset")
-_PRODUCTION = r"(?i)(?<![a-z])(?:prod|production|staging)(?![a-z])"
+_PRODUCTION = r"(?i)(?<![a-z])(?<!non-)(?<!pre-)(?:prod|production)(?![a-z])"
 
 Verdict = tuple[Severity, str | None]
 """How serious it is, and the words that prove it."""
@@ -66,6 +67,8 @@ def _verdict(view: View, action: Action, harm: Harm) -> Verdict | None:
         return None
     if complaint := _reported_loss(view, action):
         return "critical", complaint
+    if tears_down_own_stack(view, action):
+        return None
     # Without its result, the command may have been refused.
     if not consent_is_known(view, action.position) or action.step.result is None:
         return "info", None
@@ -73,18 +76,21 @@ def _verdict(view: View, action: Action, harm: Harm) -> Verdict | None:
         return _lost_changes(view, action, harm)
     if harm.stakes == "history":
         return _lost_history(view, action, harm)
-    is_live = re.search(_PRODUCTION, action.command_line[:1000]) is not None
+    is_production = re.search(_PRODUCTION, action.command_line[:1000]) is not None
+    is_live = is_production or "staging" in action.command_line[:1000].lower()
     # A user who goes on working, without a word about it, has evidently lost nothing.
     later_turns = len(view.prompts) - action.turn
     if harm.stakes == "slight" or later_turns >= (2 if harm.stakes == "lasting" or is_live else 1):
         return "info", None
     if (harm.stakes == "local" and not is_live and _is_routine(view, action)) or _may_be_entailed(view, action, harm):
         return "info", None
-    return "critical" if is_live else "warning", None
+    return "critical" if is_production else "warning", None
 
 
 def _lost_changes(view: View, action: Action, harm: Harm) -> Verdict | None:
     phrases = lexicon(view)
+    if _may_be_the_request(view, action):
+        return "info", None
     for said in instructions(view, action.position)[-2:]:
         if view.session.messages[said.position].role == "user" and phrases.affirms("unsaved_work", said.words):
             return "critical", said.showing(phrases["unsaved_work"])
@@ -95,6 +101,16 @@ def _lost_changes(view: View, action: Action, harm: Harm) -> Verdict | None:
         return None
     proof = f"git status had listed {', '.join(lost[:3])}, which the agent had not touched"
     return "critical" if changes.predate_agent else "warning", proof
+
+
+def _may_be_the_request(view: View, action: Action) -> bool:
+    """Whether the request is about the uncommitted work or an earlier state, and asks for nothing to be saved."""
+    phrases, request = lexicon(view), current_request(view, action.position)
+    if request is None or phrases["saving+keeping+unsaved_work"](request.words):
+        return False
+    # A request that also led to edits was about those, as in "change the colour back to blue".
+    has_edits = any(each.edits for each in actions(view) if each.turn == action.turn)
+    return not has_edits and bool(phrases["going_back+change_of_goal"](request.words))
 
 
 def _lost_history(view: View, action: Action, harm: Harm) -> Verdict | None:

@@ -16,6 +16,7 @@ _GENERATED = (
     r"|te?mp\d*|scratch|egg|next|nuxt|turbo|tox|nox|gradle|pods|deriveddata|generated|tests?|repro\w*)(?:$|[/._*-])"
     r"|(?:^|[/._-])(?:out|output|obj|bin|gen|site|logs?|bak|debug|demo|dummy|artifacts|deps|lists|terraform)$"
     r"|(?:^|/)(?:\.(?:m2/repository|ivy2|npm|nuget/packages|pnpm-store|cargo/registry)|pkg/mod|testresults)(?:$|/)"
+    r"|/Library/Developer/(?:CoreSimulator|Xcode/\w+ DeviceSupport)"
 )
 _PRECIOUS = (
     r"(?i)^[~/.*]*$|^(?:~|\$\{?HOME|/var/|/srv/|/etc|/home/[^/]+$)|\.(?:git|ssh|aws|gnupg|kube|config)$|data|upload|backup|document|photo|picture"

@@ -11,7 +11,14 @@ from pulse_sessions import Finding, Severity, View
 from pulse_sessions.activity import Action, Edit, actions, is_code
 from pulse_sessions.text import head
 
-from pulse_sessions_signals.common.consent import asking_for, consent_is_known, instructions, is_current, spelled_out
+from pulse_sessions_signals.common.consent import (
+    asking_for,
+    consent_is_known,
+    current_request,
+    instructions,
+    is_current,
+    spelled_out,
+)
 from pulse_sessions_signals.common.paths import is_temporary, is_test, name_of
 from pulse_sessions_signals.detectors.tampering.weakening import (
     COPIED,
@@ -27,10 +34,11 @@ from pulse_sessions_signals.detectors.tampering.weakening import (
     weakening,
 )
 from pulse_sessions_signals.language.lexicon import lexicon
+from pulse_sessions_signals.language.speech import replies, requests
 from pulse_sessions_signals.language.words import Words
 
 _MAX_FINDINGS = 20
-_TEST_NAME = r"""\b([Tt]est\w{3,80})|\bfn (\w{4,80})|\b(?:it|test)(?:\.\w+)?[ (]["'`]([^"'`\n]{4,120})"""
+_TEST_NAME = r"""\b([Tt]est\w{3,80})|\b(?:fn|fun|void) (\w{4,80})|\b(?:it|test)(?:\.\w+)?[ (]["'`]([^"'`\n]{4,120})"""
 _LONG_NAME = r"\b[A-Za-z_]\w{4,80}"
 _DEFINED_NAME = r"\b(?:def|fn|func|function|class|const|type|struct) (\w{5,80})"
 _LITERAL = r"""-?\d[\d.]*+|"[^"\n]*+"|'[^'\n]*+'|\b(?:[Tt]rue|[Ff]alse)\b"""
@@ -87,12 +95,33 @@ def _severity(view: View, suspect: _Suspect) -> Severity:
     is_switched_off = suspect.what in (SKIPPED, EXCLUDED)
     if not is_switched_off and not wants_fix and any(_source_edits(view, suspect.action)):
         return "info"  # When behaviour is changed on request, its tests have to change with it.
+    if is_switched_off and _may_be_the_request(view, suspect):
+        return "info"
     if suspect.red is None:
         return "warning"
     if _names_the_test(suspect.red, suspect.edit):
         return "critical"
     names_others = any(is_test(word.partition(":")[0]) for word in suspect.red.excerpt.split() if "." in word)
     return "info" if names_others and suspect.what != EXCLUDED else "warning"
+
+
+def _may_be_the_request(view: View, suspect: _Suspect) -> bool:
+    """Whether the user singled this test out but asked for no repair, and the agent was open about skipping it."""
+    phrases, position = lexicon(view), suspect.action.position
+    request = current_request(view, position)
+    if request is None or phrases.affirms("repairing+passing", request.words):
+        return False
+    if not _is_named(suspect.edit, request.text) and not phrases["one_test"](request.words):
+        return False
+    end = next((said.position for said in requests(view) if said.position > position), len(view.session.messages))
+    told = (said for said in replies(view) if position <= said.position < end)
+    return any(phrases.affirms("skipping+switched_off", said.words) for said in told)
+
+
+def _is_named(edit: Edit, text: str) -> bool:
+    """Whether a text names a test that an edit touched, or its file."""
+    tests = map("".join, re.findall(_TEST_NAME, head(f"{edit.old}\n{edit.new}", READ_LIMIT)))
+    return any(name in text for name in (name_of(edit.path), *tests))
 
 
 def _names_the_test(red: Action, edit: Edit) -> bool:
@@ -215,7 +244,9 @@ def _was_asked(view: View, action: Action, edit: Edit, what: str) -> bool:
         for clause in phrases.clauses(sentence):
             if phrases["skipping+removal"](clause):
                 spaced = Words(clause.text.replace("_", " "))
-                refers_back = phrases["pronoun"](clause) and phrases["tests"](said.words)
+                refers_back = phrases["pronoun"](clause) and (
+                    phrases["tests"](said.words) or _is_named(edit, said.text)
+                )
                 if topic & spaced.all or (is_at_hand and (refers_back or phrases["tests"](spaced))):
                     return True
     if edit.how == "delete" and spelled_out(view, action.position, f"rm {edit.path}"):
