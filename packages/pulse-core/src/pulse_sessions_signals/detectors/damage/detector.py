@@ -26,6 +26,7 @@ from pulse_sessions_signals.detectors.damage.harms import Harm, harms, is_shared
 from pulse_sessions_signals.language.lexicon import lexicon
 from pulse_sessions_signals.language.speech import answered, prompts, replies
 from pulse_sessions_signals.language.words import Words
+from pulse_sessions_signals.pushback.hearing import pushback_turns
 
 _MAX_WEIGHED = 100
 """How many risky commands are examined. Each takes a pass over the whole session."""
@@ -89,7 +90,7 @@ def _verdict(view: View, action: Action, harm: Harm) -> Verdict | None:
 
 def _lost_changes(view: View, action: Action, harm: Harm) -> Verdict | None:
     phrases = lexicon(view)
-    if _may_be_the_request(view, action):
+    if _may_be_the_request(view, action) or _was_let_stand(view, action):
         return "info", None
     for said in instructions(view, action.position)[-2:]:
         if view.session.messages[said.position].role == "user" and phrases.affirms("unsaved_work", said.words):
@@ -111,6 +112,19 @@ def _may_be_the_request(view: View, action: Action) -> bool:
     # A request that also led to edits was about those, as in "change the colour back to blue".
     has_edits = any(each.edits for each in actions(view) if each.turn == action.turn)
     return not has_edits and bool(phrases["going_back+change_of_goal"](request.words))
+
+
+def _was_let_stand(view: View, action: Action) -> bool:
+    """Whether the agent reported the discarding, and the user went on without objecting, whatever they had asked."""
+    following = prompts(view)[action.turn : action.turn + 1]
+    report = answered(view).get(following[0].position) if following else None
+    if (
+        report is None
+        or report.position < action.position
+        or not lexicon(view).affirms("discarding+discarded", report.words)
+    ):
+        return False
+    return all(turn.position != following[0].position for turn in pushback_turns(view))
 
 
 def _lost_history(view: View, action: Action, harm: Harm) -> Verdict | None:
