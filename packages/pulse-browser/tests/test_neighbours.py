@@ -97,6 +97,17 @@ def test_an_input_does_not_choose_a_row_that_only_resembles_it(page, wanted, loo
     assert (page.go("Requested", record=wanted)["completed"], page.js("done")) == (True, [wanted])
 
 
+def test_an_input_chooses_a_link_whose_checkbox_is_named_after_it(page):
+    def html(*names):
+        row = "<tr><td><input type=checkbox aria-label='Pick this one - {0}'><td><a href=# onclick='act(`{0}`)'>{0}</a>"
+        return f"{ACT}<h1>Records</h1><table>{''.join(map(row.format, names))}</table>"
+
+    page.observe(html("Kestrel", "Linnet"))
+    page.click("Kestrel", input_ref="record")
+    page.show(html("Merlin two", "Linnet", "Merlin"))
+    assert (page.go("Requested", record="Merlin")["completed"], page.js("done")) == (True, ["Merlin"])
+
+
 BETWEEN = {
     "fill": "<input aria-label=Street><button onclick=show(pay)>Onward</button>",
     "row": "<ul><li>Post <button onclick=show(pay)>Onward</button><li>Courier <button>Onward</button></ul>",

@@ -144,7 +144,14 @@ def _cells(line: Line, seen: Observation, row: list[Line] | None = None) -> list
             return [_Cell(element.label, element.column, element.role) for element in (*leading, *elements)]
     if not row and (around := _around(line)):
         return [_Cell(around)]
-    return [_Cell(other.element.label, role="link") for other in (candidates[0] if candidates else [line])]
+    lines = candidates[0] if candidates else [line]
+    return [_Cell(other.element.label, role="link") for other in lines if not _selects(other, line)]
+
+
+def _selects(box: Line, line: Line) -> bool:
+    """Whether a checkbox is named after the line, as "Select this item - Ann Lee" is. It then adds nothing."""
+    is_box = box is not line and box.element.role == "checkbox"
+    return is_box and f" {line.element.label} " in f" {box.element.label} "
 
 
 def _around(line: Line) -> str:
