@@ -63,6 +63,28 @@ def test_words_phrases_and_prefixes(save, says, found):
 
 
 @pytest.mark.parametrize(
+    "word",
+    [
+        *("configuration", "authentication", "migrations", "running", "deployment", "keyboard", "retryCount"),
+        *("dependencies", "normalization", "compatibility", "generated", "performance", "recursively", "stopped"),
+    ],
+)
+def test_every_start_of_a_word_finds_it(word):
+    with closing(sqlite3.connect(":memory:")) as index:
+        index.execute(f'CREATE VIRTUAL TABLE t USING fts5(text, tokenize="{TOKENIZER}")')
+        index.executemany("INSERT INTO t VALUES (?)", [(f"the {word} here",), ("the walrus here",)])
+        for length in range(3, len(word) + 1):
+            for query in (f"{word[:length]}*", f'here "the {word[:length].upper()}*"'):
+                rows = index.execute("SELECT rowid FROM t WHERE t MATCH ?", (match_expression(query),)).fetchall()
+                assert rows == [(1,)], query
+
+
+def test_the_terminal_names_a_hit_by_a_short_id(save, says, cli):
+    save("3f2a1bc0-77d2-4c1e-9a55-0123456789ab", says.agent("a walrus"), prompt="Find it")
+    assert "\n3f2a1bc0-77d2 · shop · " in cli("search", "walrus", "runs").out
+
+
+@pytest.mark.parametrize(
     ("text", "query", "other"),
     [
         ("我们修复了数据库迁移的问题", "迁移", "移迁"),

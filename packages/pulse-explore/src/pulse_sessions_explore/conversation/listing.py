@@ -9,7 +9,7 @@ from typing import Any
 
 from pulse_sessions import Analysis, Engine, colour_of
 from pulse_sessions.scanning import Entry
-from pulse_sessions.text import quote
+from pulse_sessions.text import counted, quote
 
 Copied = frozenset[tuple[str, tuple[int, ...]]]
 _name = functools.lru_cache(4096)(quote)
@@ -101,4 +101,4 @@ def _notes(analyses: Iterable[Analysis], engine: Engine, unreadable_files: int) 
     if engine.weights:
         yield "The scores are tuned by your ratings; pulse weights shows how."
     if unreadable_files:
-        yield f"Files that could not be read whole: {unreadable_files:,}. pulse scan names each."
+        yield f"{counted(unreadable_files, 'file')} could not be read whole. Run pulse scan to see which, and why."

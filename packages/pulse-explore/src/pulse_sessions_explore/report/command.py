@@ -8,9 +8,8 @@ from pulse_sessions import PulseError
 from pulse_sessions.cli import Sharing, app, filter_options, json_option, notice, print_json, scanned, sharing_options
 from pulse_sessions.scanning import Filters
 from pulse_sessions.storage import check_output, harness_folder_of, write_atomic
-from pulse_sessions.text import counted
+from pulse_sessions.text import counted, quote
 
-from pulse_sessions_explore.display import say, shown_path
 from pulse_sessions_explore.frontend.document import REPORT_MARK, report_document
 from pulse_sessions_explore.options import PATH, filters_in_words
 from pulse_sessions_explore.report.data import report_data
@@ -61,7 +60,8 @@ def report(
         excerpts = sum("rows" in outline for outline in data["outlines"].values())
         print_json({"path": str(out.absolute()), "timelines": excerpts, "totals": totals})
     else:
-        say(f"Wrote {shown_path(out)}: {counted(result.totals.sessions, 'session')}")
+        shown = out.relative_to(Path.cwd()) if out.is_relative_to(Path.cwd()) else out
+        click.echo(f"Wrote {quote(str(shown), 1000)}: {counted(result.totals.sessions, 'session')}")
     if opens:
         import webbrowser
 

@@ -10,7 +10,7 @@ import click
 from pulse_sessions import Analysis, PulseError
 from pulse_sessions.cli import console, filter_options, json_option, notice, print_json, scanned
 from pulse_sessions.scanning import Filters
-from pulse_sessions.text import quote
+from pulse_sessions.text import quote, short_id
 
 from pulse_sessions_explore.options import PATH
 from pulse_sessions_explore.search import forget
@@ -145,7 +145,8 @@ def _print(hits: list[Hit]) -> None:
 
 
 def _facts(session: Analysis) -> str:
-    facts = [session.session_id, PureWindowsPath(session.project or "").name, session.harness]
+    facts = [short_id(session.session_id), PureWindowsPath(session.repository or session.project or "").name]
+    facts.append(session.harness)
     with contextlib.suppress(OverflowError, OSError, ValueError):
         facts += [time.strftime("%Y-%m-%d", time.localtime(session.ended_at))] if session.ended_at else []
     facts += [] if session.score is None else [f"score {session.score}"]

@@ -18,6 +18,14 @@ _UNSPACED = re.compile(
 _BREAK = "\x1f"
 _TERM = re.compile(r'["“„]([^"“”]*)["”“]|(\S+)')
 _MOST_TERMS = 64
+# The endings that Porter's stemmer removes or rewrites. Each may be followed by another, as in "norm-al-ization".
+_ENDINGS = (
+    "ing", "ings", "ed", "ies", "ied", "ational", "ation", "ated", "ating", "ator", "ative", "ate", "tional", "ion",
+    "ization", "izing", "ized", "izer", "ance", "ancy", "ence", "ency", "ently", "ent", "ant", "ement", "ment", "ably",
+    "able", "ible", "ability", "ibility", "bility", "ality", "ally", "alism", "alize", "al", "ical", "ically", "icate",
+    "ication", "icity", "ic", "ively", "iveness", "ivity", "ive", "ity", "ously", "ousness", "ous", "fulness", "ful",
+    "ness", "ism", "er",
+)  # fmt: skip
 _ASCII = bytes(range(128))
 
 
@@ -46,5 +54,24 @@ def match_expression(query: str) -> str:
     for phrase, word in _TERM.findall(printable(query)):
         if any(character.isalnum() for character in phrase or word):
             text = with_breaks(phrase or word).replace('"', " ")
-            terms.append(f'"{text}"' + "*" * word.endswith("*"))
-    return " ".join(list(dict.fromkeys(terms))[:_MOST_TERMS])
+            terms.append(_with_any_ending(text.rstrip("*")) if text.endswith("*") else _string(text))
+    return " AND ".join(list(dict.fromkeys(terms))[:_MOST_TERMS])
+
+
+def _with_any_ending(start: str) -> str:
+    """An expression for the words that begin with `start`.
+
+    The index holds stems, and FTS5 stems a prefix too, so a plain prefix query misses two kinds of word. `configurat`
+    is longer than the stem of "configuration", so each ending that it may have cut short is completed. And `key`
+    becomes "kei", with which "keyboard" does not begin; `keye` becomes "key".
+    """
+    start = start.lower()
+    whole = {start + end[cut:] for end in _ENDINGS for cut in range(1, len(end)) if start.endswith(end[:cut])}
+    if len(start) > 2 and start[-1] == start[-2]:  # "runn" is longer than the stem of "running".
+        whole.add(f"{start}ing")
+    starts = [start, f"{start}e"] if start.endswith("y") else [start]
+    return f"({' OR '.join([*(f'{_string(each)}*' for each in starts), *map(_string, sorted(whole))])})"
+
+
+def _string(text: str) -> str:
+    return f'"{text}"'

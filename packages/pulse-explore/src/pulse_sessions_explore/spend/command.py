@@ -84,6 +84,8 @@ def _print(result: Spending, rows: tuple[Row, ...]) -> None:
 def _cells(row: Row, total: float | None) -> tuple[str, str, str, str]:
     cost = "unknown" if row.cost_usd is None else "≥ " * bool(row.sessions_without_cost) + money(row.cost_usd)
     share = f"{row.cost_usd / total:.0%}" if total and row.cost_usd is not None else ""
+    if share == "0%" and row.cost_usd:
+        share = "<1%"
     return quote(row.label, 40), cost, share, f"{row.sessions:,}" if row.key else ""
 
 
