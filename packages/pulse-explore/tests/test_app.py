@@ -200,3 +200,24 @@ def test_the_demo_opens_and_stores_nothing(app, home):
     expect(page.locator("#total b")).to_have_text("603")
     expect(page.locator("#now .card")).to_have_count(3)
     assert list(home.rglob("*.db")) == []
+
+
+def test_a_session_that_grows_leaves_the_reader_where_they_are(app, save, says):
+    def write(calls):
+        edit = says.call("Edit", "ok", file_path="/srv/shop/a.py", old_string="a = 1", new_string="a = 2")
+        work = (says.ran(f"ls {number}") for number in range(calls))
+        save("a", edit, says.ran("pytest", "3 passed"), says.user("Perfect, thanks!"), *work)
+
+    write(100)
+    page = app("#/sessions")
+    page.click("#list a")
+    page.click("#findings summary")
+    row = page.locator("[data-position='100']")
+    row.evaluate("row => row.scrollIntoView({block: 'center'})")
+    card = page.locator("#verdict-card")
+    expect(card).to_contain_text("104 calls")
+    write(130)
+    expect(card).to_contain_text("134 calls")
+    expect(page.locator("#findings details")).to_have_attribute("open", "")
+    expect(page.locator("#findings summary")).to_be_focused()
+    expect(row).to_be_in_viewport()

@@ -135,3 +135,10 @@ def test_bad_input_is_named(save, listed, home, monkeypatch, git):
     monkeypatch.chdir(home)
     monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(home.parent))
     assert "not a git repository" in listed().err
+
+
+def test_a_summary_without_code_claims_no_test(commit, cli):
+    commit("Explain paging", "README.md")
+    summary = cli("commits", "--markdown").out
+    assert "no commit changes code" in summary
+    assert "passed" not in summary

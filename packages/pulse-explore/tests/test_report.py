@@ -85,7 +85,8 @@ def test_the_keyboard_alone_reaches_the_proof(history, show):
     expect(page.locator(".blank")).to_contain_text("excerpts of the worst sessions only")
     page.go_back()
     expect(page.locator("#list")).to_be_visible()
-    for key in ("j", "Enter"):
+    expect(page.locator("#list a", has_text="Add a feed")).to_be_focused()
+    for key in ("k", "Enter"):
         page.keyboard.press(key)
     expect(page.locator(".gap").first).to_have_text("Messages 1 to 30 are not in this report")
     page.keyboard.press("n")

@@ -75,6 +75,8 @@ def _run(commits: Sequence[Joined]) -> list[str]:
 
 def _unverified(commits: Sequence[Joined]) -> list[str]:
     of_code = [each for each in commits if each.changes_code]
+    if not of_code:
+        return ["Nothing: no commit changes code."]
     lines = [f"{_name(each)}: {gap}" for each in of_code if (gap := _gap(each))]
     is_covered = bool(lines) and not _gap(of_code[-1]) and not of_code[-1].was_rewritten
     if rewritten := [each.logged.hash[:7] for each in of_code if each.was_rewritten]:

@@ -6,6 +6,7 @@ from datetime import date, timedelta
 from typing import Any, Literal
 
 import attrs
+from pulse_sessions import Analysis
 from pulse_sessions.scanning import Filters
 from pulse_sessions.text import counted, money, quote
 
@@ -70,20 +71,35 @@ def within(charges: Iterable[Charge], filters: Filters) -> list[Charge]:
 
 def spending(charges: Sequence[Charge], by: By) -> Spending:
     """Periods come in order of time, causes in a fixed order, and anything else costliest first."""
-    if by == "cause":
-        rows = list(_by_cause(charges))
-    else:
-        groups = defaultdict[str, list[Charge]](list)
-        for charge in charges:
-            groups[_key(charge, by)].append(charge)
-        rows = [_row(key, group) for key, group in sorted(groups.items())]
-        if by not in PERIODS:
-            rows.sort(key=lambda row: -(row.cost_usd or 0))
     unknown = [charge for charge in charges if charge.cost_usd is None]
     models = tuple(sorted({each.slot.model for each in unknown if not each.slot.is_priced and each.slot.tokens}))
     about_causes = [_METHOD] if any(charge.session.parent_id for charge in charges) else [_METHOD, _NO_SUBAGENTS]
     notes = (*_about_unpriced(unknown, models), *(about_causes if by == "cause" else ()), _LIST_PRICES)
-    return Spending(by, tuple(rows), _row("total", charges, "Total"), models, notes)
+    return Spending(by, tuple(_rows(charges, by)), _row("total", charges, "Total"), models, notes)
+
+
+def sessions_behind(charges: Sequence[Charge], by: By, key: str) -> list[tuple[Analysis, Row]]:
+    """Each session's part of the row that has this key, costliest first."""
+    by_session = defaultdict[int, list[Charge]](list)
+    for charge in charges:
+        by_session[id(charge.session)].append(charge)
+    parts = [
+        (own[0].session, row)
+        for own in by_session.values()
+        for row in _rows(own, by)
+        if row.key == key and row.sessions
+    ]
+    return sorted(parts, key=lambda part: -(part[1].cost_usd or 0))
+
+
+def _rows(charges: Sequence[Charge], by: By) -> list[Row]:
+    if by == "cause":
+        return list(_by_cause(charges))
+    groups = defaultdict[str, list[Charge]](list)
+    for charge in charges:
+        groups[_key(charge, by)].append(charge)
+    rows = [_row(key, group) for key, group in sorted(groups.items())]
+    return rows if by in PERIODS else sorted(rows, key=lambda row: -(row.cost_usd or 0))
 
 
 def _key(charge: Charge, by: By) -> str:

@@ -16,22 +16,25 @@ from pulse_sessions_explore.advise.selection import FEWEST_SESSIONS, advice_for
 from pulse_sessions_explore.commits.joining import receipts_of
 from pulse_sessions_explore.commits.wording import explain
 from pulse_sessions_explore.conversation.listing import key_of
-from pulse_sessions_explore.spend.grouping import By, spending, within
+from pulse_sessions_explore.spend.grouping import By, sessions_behind, spending, within
 from pulse_sessions_explore.spend.ledger import charges
 from pulse_sessions_explore.web.history import History
 
 Keys = Collection[str] | None
+_MOST_BEHIND = 20
 _reading = threading.Lock()
 """The first answer reads transcripts. A second question waits for that, instead of reading them too."""
 
 
-def spend(history: History, keys: Keys, by: str) -> dict[str, Any]:
-    """As `pulse spend --json`."""
+def spend(history: History, keys: Keys, by: str, row: str) -> dict[str, Any]:
+    """As `pulse spend --json`. With a row's key in `row`, also the costliest sessions `behind` it."""
     if not (grouping := next((each for each in get_args(By) if each == by), None)):
         raise PulseError(f"spending can be grouped by {', '.join(get_args(By))}")
     with _reading:
         found = within(charges(_entries(history, keys), history.engine), history.filters)
-    return spending(found, grouping).as_json()
+    parts = sessions_behind(found, grouping, row)[:_MOST_BEHIND] if row else []
+    behind = [attrs.asdict(part) | {"key": key_of(session)} for session, part in parts]
+    return spending(found, grouping).as_json() | {"behind": behind}
 
 
 def commits(history: History, keys: Keys, checks: str, limit: int) -> dict[str, Any]:

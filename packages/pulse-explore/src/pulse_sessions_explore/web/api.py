@@ -126,7 +126,9 @@ QUESTIONS: dict[str, Callable[[Context, Question], Answer]] = {
     "rows": _rows,
     "search": _search,
     "rate": _rate,
-    "spend": lambda context, asked: answers.spend(context.history, chosen_keys(asked), field(asked, "by", str)),
+    "spend": lambda context, asked: answers.spend(
+        context.history, chosen_keys(asked), field(asked, "by", str), str(asked.get("row") or "")
+    ),
     "commits": lambda context, asked: answers.commits(
         context.history, chosen_keys(asked), field(asked, "checks", str), field(asked, "limit", int)
     ),

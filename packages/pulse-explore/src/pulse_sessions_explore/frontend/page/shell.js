@@ -5,7 +5,7 @@ import { emptyStore, fill } from "./data/store.js";
 import { html, put } from "./lib/dom.js";
 import { counted, moment, whole } from "./lib/format.js";
 import { icon } from "./lib/icons.js";
-import { address, currentRoute, go, keepPlace } from "./lib/router.js";
+import { address, currentRoute, go, keepPlace, keepWayBack, restorePlace } from "./lib/router.js";
 import { views } from "./views/index.js";
 
 /** Builds the page and keeps it up to date. @param {Source} source */
@@ -68,9 +68,11 @@ export function start(source) {
     shown = { page: view.open(app, route), route };
     main.replaceChildren(shown.page.element);
     document.title = `${shown.page.title} · Pulse`;
-    scrollTo(0, shown.page.place ? 0 : (route.place ?? 0));
+    scrollTo(0, 0);
     if (view.path === "search" && !query.value) query.focus();
     else if (hadFocus) main.focus({ preventScroll: true });
+    // A copy, since a view that waits for its content restores the place again.
+    if (!shown.page.place) restorePlace({ ...route });
   }
 
   source.watch((listing, status) => {
@@ -98,7 +100,15 @@ export function start(source) {
     },
     { passive: true },
   );
-  addEventListener("click", notePlace, { capture: true });
+  addEventListener(
+    "click",
+    ({ target }) => {
+      notePlace();
+      const link = target instanceof Element && target.closest('a[href^="#/session/"]')?.getAttribute("href");
+      if (link && shown && shown.route.view !== "session") keepWayBack(shown.page.title, link);
+    },
+    { capture: true },
+  );
 
   let typing = 0;
   function search() {

@@ -167,6 +167,8 @@ interface Route {
   params: URLSearchParams;
   /** What `Page.place` said when the user was last here. */
   place?: number;
+  /** The link to a session by which the user last left here. */
+  opened?: string;
 }
 
 interface View {

@@ -35,7 +35,7 @@ const FILTERS = {
   tag: { keeps: (session, tag) => Boolean(session.tags?.includes(tag)), label: String },
   health: {
     keeps: (session, name) => (name === "unhealthy" ? isUnhealthy(session) : session.colour === name),
-    label: (name) => String(VERDICTS[name]),
+    label: (name) => VERDICTS[name] ?? name,
   },
   signal: { keeps: (session, name) => session.losses.some((loss) => loss[0] === name), label: spaced },
   party: {

@@ -2,6 +2,7 @@
 
 import { filterParams, filtered, keysOf } from "../data/filters.js";
 import { blank, html, put, reasonOf } from "../lib/dom.js";
+import { restorePlace } from "../lib/router.js";
 import { filterBar } from "./filter-bar.js";
 import { noSessions } from "./session-list.js";
 
@@ -33,6 +34,7 @@ export function askingPage({ source, store }, route, { title, name, question, co
     if (mine !== latest) return;
     body.ariaBusy = null;
     put(body, child);
+    restorePlace(route);
   }
 
   ask();

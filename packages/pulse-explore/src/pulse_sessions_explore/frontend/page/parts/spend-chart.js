@@ -42,7 +42,10 @@ export function spendChart(rows, by) {
     );
   });
   // The table below has the same figures for a screen reader.
-  return html("div.spending", { "aria-hidden": "true" }, rules, columns);
+  return [
+    !keys.includes([...costs.keys()][0]) && html("p.hint", {}, `The chart shows the latest ${keys.length} ${by}s.`),
+    html("div.spending", { "aria-hidden": "true" }, rules, columns),
+  ];
 }
 
 /** Every key from the first to the last, or the latest that fit. @param {string[]} keys @param {string} by */

@@ -3,21 +3,27 @@
 import { VERDICTS, listAddress } from "../data/filters.js";
 import { lineOf } from "../data/store.js";
 import { copyButton, html } from "../lib/dom.js";
-import { counted, duration, moment, money, whole } from "../lib/format.js";
+import { counted, duration, moment, money } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
-import { address } from "../lib/router.js";
+import { address, goBack, wayBack } from "../lib/router.js";
 import { facts, scorePill, sessionAddress, stateBadge, titleOf } from "../parts/session-list.js";
 import { pointsOf, rating, toneOf } from "./signals.js";
 
 /** @param {Session} session */
 export function heading(session) {
   const { parent, project, branch, harness, model, time } = session;
+  /** @param {MouseEvent} event */
+  function onclick(event) {
+    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    goBack();
+  }
   return [
     html(
       "a.back",
-      { href: parent ? sessionAddress(parent) : address("sessions") },
+      parent ? { href: sessionAddress(parent) } : { href: wayBack.target, onclick },
       icon("back"),
-      html("span", {}, parent ? `Sub-agent of ${titleOf(parent)}` : "Sessions"),
+      html("span", {}, parent ? `Sub-agent of ${titleOf(parent)}` : wayBack.title),
     ),
     html("h1", { dir: "auto" }, titleOf(session)),
     html(
@@ -35,8 +41,11 @@ export function heading(session) {
   ];
 }
 
-/** @param {App} app @param {Session} session @param {Outline} outline @param {(signal: Signal) => void} choose */
-export function panel(app, session, outline, choose) {
+/**
+ * @param {App} app @param {Session} session @param {Outline} outline @param {(signal: Signal) => void} choose
+ * @param {boolean} showsFree Whether the signals that cost no points start unfolded.
+ */
+export function panel(app, session, outline, choose, showsFree) {
   const cost = session.spent == null ? "unpriced" : `${session.unpriced ? "at least " : ""}${money(session.spent)}`;
   const questions = [
     [
@@ -94,8 +103,8 @@ export function panel(app, session, outline, choose) {
           free.length > 0 &&
             html(
               "details",
-              {},
-              html("summary.hint", {}, `${whole(free.length)} that cost no points`),
+              { open: showsFree },
+              html("summary.hint", { "data-focus": "free" }, `${counted(free.length, "signal")} without a penalty`),
               free.map(finding),
             ),
         ),

@@ -62,7 +62,8 @@ export function reader(app, session, outline) {
 
   function drawAround() {
     put(head, heading(session));
-    put(side, panel(app, session, outline, goToSignal));
+    const wasOpen = Boolean(side.querySelector("details[open]"));
+    put(side, panel(app, session, outline, goToSignal, wasOpen));
     marks = strip(outline, innerWidth < 720 ? Math.floor(innerWidth / 10) : 90, (row) => goTo(placeOf(outline, row)));
     put(overview, marks.element);
     drawCounter();
@@ -138,7 +139,7 @@ export function reader(app, session, outline) {
   }
 
   /** Goes where the address says. @param {Route} route */
-  function follow({ params, place }) {
+  async function follow({ params, place }) {
     applyCalls();
     const { starts = [], rowAt = [] } = outline;
     const [at, signal] = [params.get("at"), signalNamed(outline, params.get("show"))];
@@ -147,7 +148,11 @@ export function reader(app, session, outline) {
     if (signal?.rows?.length) return jump(signal.rows[0], { signal });
     if (at === "end") return toEnd();
     const row = params.has("part") ? starts.indexOf(Number(at)) + Number(params.get("part")) : rowAt[Number(at)];
-    if (at != null && starts[row] != null) return jump(row);
+    if (at == null || starts[row] == null) return;
+    if (!params.has("mark")) return jump(row);
+    const mine = ++jumps;
+    const marked = await rows.rowWithWords(row);
+    if (mine === jumps) return jump(marked);
   }
 
   async function toEnd() {

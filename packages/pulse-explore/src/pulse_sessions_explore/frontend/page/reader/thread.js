@@ -4,7 +4,7 @@
 import { html, put, reasonOf } from "../lib/dom.js";
 import { counted } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
-import { patternsOf } from "../lib/marking.js";
+import { patternsOf, spansOf } from "../lib/marking.js";
 import { grouped, sum } from "../lib/stats.js";
 import { scorePill, sessionAddress, shortCost, titleOf } from "../parts/session-list.js";
 import { rowContent } from "./row.js";
@@ -171,6 +171,19 @@ export function thread(app, session, outline) {
       sought = { at, words };
       for (const [number, { row }] of drawn)
         if (row.positions.some((each) => positions.includes(each))) draw(number, row);
+    },
+    /**
+     * Of the rows of one message, which begin at `first`, the first that shows a searched word.
+     * @param {number} first
+     */
+    async rowWithWords(first) {
+      const { starts = [] } = outline;
+      const patterns = patternsOf(sought?.words ?? []);
+      for (let number = first; patterns.length && starts[number] === starts[first]; number++) {
+        const text = (await this.rowElement(number))?.textContent ?? "";
+        if (spansOf(text, patterns).length) return number;
+      }
+      return first;
     },
     /** Unfolds every call, or folds them again. */
     toggleAll() {

@@ -96,7 +96,7 @@ function quotedCall({ key, position, text }) {
   const [call, ...result] = text.split(" → ");
   return html(
     "a.quoted",
-    { href: key && address(`session/${key}`, { at: position }), title: text },
+    { href: key && address(`session/${key}`, { at: position, mark: call }), title: text },
     html("span.title", {}, call),
     result.length && html("span.title", {}, result.join(" → ")),
   );

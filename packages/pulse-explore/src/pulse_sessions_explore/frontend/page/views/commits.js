@@ -98,7 +98,7 @@ function receiptRow({ key, position, hash, subject, group, command, summary, exp
   ];
   return html(
     "a.item.receipt",
-    { href: address(`session/${key}`, { at: position }) },
+    { href: address(`session/${key}`, { at: position, mark: hash?.slice(0, 7) ?? "commit" }) },
     html(`span.state.${CHECKS[group][0]}`, {}, spaced(group)),
     html("span.title.subject", { dir: "auto" }, subject || "No subject"),
     facts(hash && html("code", {}, hash.slice(0, 7)), store.byKey.get(key)?.project, when(timestamp ?? undefined)),

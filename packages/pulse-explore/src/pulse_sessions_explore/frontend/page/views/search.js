@@ -3,7 +3,7 @@
 import { filterParams, keysOf } from "../data/filters.js";
 import { blank, html, put, reasonOf } from "../lib/dom.js";
 import { counted, spaced, when, whole } from "../lib/format.js";
-import { changed, go } from "../lib/router.js";
+import { changed, go, restorePlace } from "../lib/router.js";
 import { grouped } from "../lib/stats.js";
 import { filterBar } from "../parts/filter-bar.js";
 import { facts, scorePill, sessionAddress, titleOf } from "../parts/session-list.js";
@@ -26,7 +26,7 @@ export const search = {
     async function ask() {
       const mine = ++latest;
       const query = route.params.get("q")?.trim() ?? "";
-      const limit = Math.max(PAGE, Number(route.params.get("n")) || 0);
+      const limit = Math.max(PAGE, Math.floor(Number(route.params.get("n"))) || 0);
       bar.draw(route.params);
       try {
         const { hits, indexing } = await source.search(query, keysOf(store, filterParams(route.params)), limit);
@@ -44,8 +44,7 @@ export const search = {
         const isPending = Boolean(indexing) || store.scanning;
         if (drawn === (drawn = JSON.stringify([query, hits, hits.length || isPending]))) return;
         put(results, hits.length ? hitList(hits, store, limit) : nothing(query, isPending, Boolean(source.ask)));
-        if (route.place) scrollTo(0, route.place);
-        route.place = undefined;
+        if (hits.length) restorePlace(route);
       } catch (error) {
         drawn = "";
         if (mine === latest) put(results, blank("The search failed", reasonOf(error)));
@@ -74,6 +73,7 @@ export const search = {
 function nothing(query, isPending, hasServer) {
   const reach = hasServer ? "prompts, replies, commands and output" : "titles, signals and the excerpts in this report";
   if (!query) return blank("Search your sessions", `Finds words and "quoted phrases" in ${reach}.`);
+  if (!/[\p{L}\p{N}]/u.test(query)) return blank("Type a word", "Punctuation alone cannot be searched for.");
   return isPending
     ? blank("Searching", "")
     : blank("Nothing was found", `All the words must stand in one message. This searches ${reach}.`);

@@ -2,7 +2,7 @@
 
 import { sessionAt } from "../data/store.js";
 import { blank, html, put, reasonOf } from "../lib/dom.js";
-import { address, go } from "../lib/router.js";
+import { goBack } from "../lib/router.js";
 import { titleOf } from "../parts/session-list.js";
 import { reader } from "../reader/reader.js";
 
@@ -59,7 +59,7 @@ export const session = {
         route = next;
         shown?.follow(next);
       },
-      press: (key) => (key === "Escape" ? (go(address("sessions")), true) : (shown?.press(key) ?? false)),
+      press: (key) => (key === "Escape" ? (goBack(), true) : (shown?.press(key) ?? false)),
       place: () => (shown ? shown.place() : route.place),
       close() {
         isClosed = true;
