@@ -33,7 +33,9 @@ def planted(home, save, says):
     subprocess.run([*git, "init", "-q", "-b", "main"], check=True)
     for day in range(3):
         subject = f"Deploy {day} with {FLAG}"
-        made = subprocess.run([*git, "commit", "--allow-empty", "-m", subject], check=True, capture_output=True)
+        (home / "deploy.py").write_text(f"day = {day}\n")  # A pull request's summary names only commits of code.
+        subprocess.run([*git, "add", "deploy.py"], check=True)
+        made = subprocess.run([*git, "commit", "-m", subject], check=True, capture_output=True)
         save(
             f"s{day}",
             says.ran(f"sshpass -p {FLAG} ssh web1 uptime"),

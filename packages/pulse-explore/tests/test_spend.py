@@ -191,3 +191,9 @@ def test_shares_are_never_negative_and_never_exceed_the_call(calls):
     for shares in shares_of(ENGINE.view(Session("a", "chat", outputs, "m", usage=usage)), lambda _: None):
         assert min(shares) >= -1e-9
         assert sum(shares) <= 1 + 1e-9
+
+
+def test_a_small_share_is_not_shown_as_nothing(save, cli):
+    save("small", dollars=1)
+    save("large", dollars=999, day=1)
+    assert [line.split()[2] for line in cli("spend", "runs").out.splitlines()[1:3]] == ["<1%", "100%"]
