@@ -47,6 +47,7 @@ _BEFORE_SECRET_KEY = (
 _BEFORE_HARMLESS_KEY = ("public ", "cache ", "primary ", "foreign ", "idempotency ", "host ", "unexpected ")
 # After these verbs, "token to X" says where it goes, and not what it is.
 _MOVING = r"\b(?:renam|mov|migrat|convert|add|cop[yi]|send|sent|sav|writ)\w* (?:\w+ )?[`'\"]?$"
+_WHAT_PASSES = r"\b(?:tests|checks|suites|specs|builds|gates|all|both|they)(?: now| still| also)? $"
 
 
 def named_values(clues: Clues) -> Iterator[Span]:
@@ -183,6 +184,8 @@ def _is_everyday_use(name: str, link: str, value: str, before: str) -> bool:
     ):  # An id, unless it is a cookie or a parameter.
         return link != "="
     if lowered == "pass" and "=" not in link and link[0] not in "\"'":  # The verb, or the result of a test.
+        if compiled(_WHAT_PASSES).search(before) and not any(map(is_distinctive, value.split()[:1])):
+            return True
         return (name == "PASS" and not (value.isalnum() and is_random(value))) or bool(
             re.search(r"(?i)test|spec|[/=]|^\d+$", value)
         )
