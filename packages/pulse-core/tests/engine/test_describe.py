@@ -19,6 +19,7 @@ def analyse(*prompts, **fields):
         ("Tax rounding", ["fix the tax please"], "Tax rounding"),
         ("New session - 2026-01-01T00:00:00Z", ["fix the tax please"], "fix the tax please"),
         (None, ["Implement the following plan:\n\n# Plan: Round tax\n\n## Context"], "Round tax"),
+        (None, ["Fix [the tax bug](https://example.org/7) today"], "Fix the tax bug today"),
         (None, ["Implement the following plan:\n\nRound the tax.\n## Context"], "Round the tax. ## Context"),
         (None, ["<system_instruction>Work here.</system_instruction> fix the tax"], "fix the tax"),
         (None, ["hi", "/clear", "[Image #1] why so wide?"], "why so wide?"),

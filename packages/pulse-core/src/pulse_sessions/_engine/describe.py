@@ -14,6 +14,7 @@ _PLACEHOLDER_TITLE = re.compile(
 _HEADING = re.compile(r"^#{1,3} +(?:(?:Implementation )?Plan ?[:—-] *)?(.+)", re.MULTILINE)
 _SECTION_NAMES = ("plan", "implementation plan", "context", "summary", "overview", "goal", "background", "user input")
 _LEADING_NOISE = re.compile(r"(?:\s*+(?:\[(?:Image|Pasted text)[^\]\n]{0,60}\]|#{1,3} |> ))*+")
+_MARKDOWN_LINK = re.compile(r"\[([^\[\]\n]{1,300})\]\([^()\s]{1,1000}\)")
 _WORDS_IN_A_REQUEST = 3
 _BYTES_IN_A_REQUEST = 24
 _SEARCHED_CHARACTERS = 4000
@@ -32,7 +33,7 @@ def title(session: Session) -> str:
     fallback = ""
     for candidate in _title_candidates(session.messages):
         if _is_request(candidate):
-            return candidate
+            return _MARKDOWN_LINK.sub(r"\1", candidate)
         fallback = fallback or candidate
     return fallback or next((m.text for m in session.messages if m.role == "assistant" and m.text), "")
 
