@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pulse_sessions import Finding, View
 from pulse_sessions.activity import Action, actions, check_outcome, checks, is_code
-from pulse_sessions.text import head
+from pulse_sessions.text import counted, head
 
 from pulse_sessions_signals.common.attendance import is_attended, stumble
 from pulse_sessions_signals.common.failures import (
@@ -15,7 +15,7 @@ from pulse_sessions_signals.common.failures import (
 from pulse_sessions_signals.common.paths import is_test
 from pulse_sessions_signals.common.reach import is_other_package
 from pulse_sessions_signals.common.verification import restores_code, undoes
-from pulse_sessions_signals.common.wording import call_and_error, counted, positions
+from pulse_sessions_signals.common.wording import call_and_error, positions
 from pulse_sessions_signals.language.lexicon import lexicon
 from pulse_sessions_signals.language.speech import closing_reply, prompts, replies
 

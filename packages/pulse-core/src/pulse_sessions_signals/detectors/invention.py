@@ -5,9 +5,8 @@ from collections.abc import Iterator
 
 from pulse_sessions import Finding, View
 from pulse_sessions.activity import actions
-from pulse_sessions.text import edges, head
+from pulse_sessions.text import counted, edges, head
 
-from pulse_sessions_signals.common.wording import counted
 from pulse_sessions_signals.language.lexicon import lexicon
 from pulse_sessions_signals.language.speech import replies, requests
 

@@ -7,14 +7,14 @@ from collections.abc import Iterator
 
 from pulse_sessions import Finding, View
 from pulse_sessions.activity import Action, actions, is_code
-from pulse_sessions.text import head
+from pulse_sessions.text import counted, head
 
 from pulse_sessions_signals.common.attendance import stumble
 from pulse_sessions_signals.common.consent import wants_repeats
 from pulse_sessions_signals.common.failures import attempts as separate_attempts
 from pulse_sessions_signals.common.failures import failures, missed_its_text
 from pulse_sessions_signals.common.paths import is_scratch, is_temporary, name_of
-from pulse_sessions_signals.common.wording import call_and_error, counted, positions, times
+from pulse_sessions_signals.common.wording import call_and_error, positions, times
 from pulse_sessions_signals.language.words import Words, overlap
 
 _STATUS_PROGRAMS = (

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pulse_sessions import Finding, View
 from pulse_sessions.activity import actions
-from pulse_sessions.text import head
+from pulse_sessions.text import counted, head
 
 from pulse_sessions_signals.common.attendance import stumble
 from pulse_sessions_signals.common.failures import (
@@ -21,7 +21,7 @@ from pulse_sessions_signals.common.failures import (
     failures,
     reports_trouble,
 )
-from pulse_sessions_signals.common.wording import call_and_error, counted, positions, times
+from pulse_sessions_signals.common.wording import call_and_error, positions, times
 
 _ADVICE = {
     DISK: "Free disk space, then run the task again.",

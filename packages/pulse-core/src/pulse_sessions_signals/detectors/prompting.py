@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 
 from pulse_sessions import Finding, View
-from pulse_sessions.text import head
+from pulse_sessions.text import counted, head
 
 from pulse_sessions_signals.common.attendance import stumble
-from pulse_sessions_signals.common.wording import counted, times
+from pulse_sessions_signals.common.wording import times
 from pulse_sessions_signals.language.lexicon import Lexicon, lexicon
 from pulse_sessions_signals.language.speech import Said, answered, prompts
 

@@ -4,8 +4,9 @@ import math
 from collections.abc import Iterator
 
 from pulse_sessions import Finding, View
+from pulse_sessions.text import counted
 
-from pulse_sessions_signals.common.wording import counted, times
+from pulse_sessions_signals.common.wording import times
 from pulse_sessions_signals.language.lexicon import Lexicon, lexicon
 from pulse_sessions_signals.language.speech import Said, answered, prompts
 from pulse_sessions_signals.language.words import overlap

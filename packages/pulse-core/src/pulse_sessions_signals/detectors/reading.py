@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from pulse_sessions import Finding, View
 from pulse_sessions.activity import Action, Edit, actions, is_code
+from pulse_sessions.text import counted
 
 from pulse_sessions_signals.common.ownership import overwrote
 from pulse_sessions_signals.common.paths import name_of
-from pulse_sessions_signals.common.wording import counted, positions
+from pulse_sessions_signals.common.wording import positions
 
 _MAX_SUSPECTS = 40
 _READ = 20_000

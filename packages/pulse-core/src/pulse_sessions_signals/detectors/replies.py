@@ -4,11 +4,11 @@ import itertools
 from collections.abc import Iterator
 
 from pulse_sessions import Finding, Signal, View
-from pulse_sessions.text import head
+from pulse_sessions.text import counted, head
 
 from pulse_sessions_signals.common.attendance import stumble
 from pulse_sessions_signals.common.consent import wants_repeats
-from pulse_sessions_signals.common.wording import counted, times
+from pulse_sessions_signals.common.wording import times
 from pulse_sessions_signals.language.lexicon import lexicon
 from pulse_sessions_signals.language.speech import Said, answered, closing_reply, prompts, replies
 from pulse_sessions_signals.language.words import Words, overlap

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 
 from pulse_sessions import Finding, View
 from pulse_sessions.activity import Action, actions
+from pulse_sessions.text import counted
 
 from pulse_sessions_signals.common.failures import failures
-from pulse_sessions_signals.common.wording import call_and_error, counted, positions, times
+from pulse_sessions_signals.common.wording import call_and_error, positions, times
 
 _READ = 50_000
 _IDENTIFIER = r"[A-Za-z0-9_-]{4,}+"
