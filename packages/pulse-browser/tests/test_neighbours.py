@@ -108,6 +108,17 @@ def test_an_input_chooses_a_link_whose_checkbox_is_named_after_it(page):
     assert (page.go("Requested", record="Merlin")["completed"], page.js("done")) == (True, ["Merlin"])
 
 
+def test_a_card_is_named_by_its_heading_and_not_by_its_toolbar(page):
+    def html(*names):
+        cards = (f"<article><button>Menu</button>{button(name)}<h2>{name}</h2></article>" for name in names)
+        return f"{ACT}<h1>Records</h1>{''.join(cards)}"
+
+    page.observe(html("Kestrel"))
+    page.click("Go", input_ref="record")
+    page.show(html("Linnet", "Merlin"))
+    assert (page.go("Requested", record="Merlin")["completed"], page.js("done")) == (True, ["Merlin"])
+
+
 BETWEEN = {
     "fill": "<input aria-label=Street><button onclick=show(pay)>Onward</button>",
     "row": "<ul><li>Post <button onclick=show(pay)>Onward</button><li>Courier <button>Onward</button></ul>",

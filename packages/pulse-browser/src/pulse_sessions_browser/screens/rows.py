@@ -140,7 +140,9 @@ def _cells(line: Line, seen: Observation, row: list[Line] | None = None) -> list
         # An item in a row's own list of actions says nothing of the record, so the row around it is used.
         if any(element.label != line.element.label for element in elements):
             first = labelled[0]
-            leading = [first] if first.role == "button" and first.row_id and first is not line.element else []
+            leads = first.role == "button" and first.row_id and first is not line.element
+            # A row with a heading has its name there, and a button before that belongs to a toolbar.
+            leading = [first] if leads and all(each.role != "heading" for each in elements) else []
             return [_Cell(element.label, element.column, element.role) for element in (*leading, *elements)]
     if not row and (around := _around(line)):
         return [_Cell(around)]
