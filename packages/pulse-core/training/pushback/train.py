@@ -15,7 +15,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import attrs
 import numpy as np
 import pulse_sessions as pulse
 from pulse_sessions_signals.language.lexicon import lexicon
@@ -208,7 +207,7 @@ def measure(sessions: Sequence[Labelled]) -> Iterator[str]:
         flagged: list[tuple[bool, bool]] = []
         for session in chosen:
             table = held_out.get(session.repository, whole)
-            for turn in heard(session.view, attrs.evolve(table, answered=table.unanswered) if live else table):
+            for turn in heard(session.view, table._replace(answered=table.unanswered) if live else table):
                 if label := session.label_at(turn.position):
                     flagged.append((label["label"] == "pushback", turn.confident))
         wanted = sum(label["label"] == "pushback" for session in chosen for label in session.labels.values())
@@ -236,7 +235,7 @@ def main() -> None:
     if arguments.measure:
         print("\n".join(measure(sessions)))
         return
-    table = attrs.asdict(Trainer().table(turns))
+    table = Trainer().table(turns)._asdict()
     text = json.dumps(table, ensure_ascii=False, indent=0, separators=(",", ":"), sort_keys=True)
     arguments.output.write_text(text + "\n", encoding="utf-8")
     print(f"{sum(map(len, table.values()))} weights from {len(turns)} real turns, written to {arguments.output}")

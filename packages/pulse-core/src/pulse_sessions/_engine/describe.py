@@ -8,32 +8,30 @@ from collections.abc import Iterator, Sequence
 
 from pulse_sessions._model.session import Message, Session
 
-_PLACEHOLDER_TITLE = re.compile(
-    r"(?i)(?:new|child|coding|untitled)(?: (?:session|chat|conversation|thread))?(?: - \d.*)?"
-)
-_HEADING = re.compile(r"^#{1,3} +(?:(?:Implementation )?Plan ?[:—-] *)?(.+)", re.MULTILINE)
+_PLACEHOLDER_TITLE = r"(?i)(?:new|child|coding|untitled)(?: (?:session|chat|conversation|thread))?(?: - \d.*)?"
+_HEADING = r"(?m)^#{1,3} +(?:(?:Implementation )?Plan ?[:—-] *)?(.+)"
 _SECTION_NAMES = ("plan", "implementation plan", "context", "summary", "overview", "goal", "background", "user input")
-_LEADING_NOISE = re.compile(r"(?:\s*+(?:\[(?:Image|Pasted text)[^\]\n]{0,60}\]|#{1,3} |> ))*+")
-_MARKDOWN_LINK = re.compile(r"\[([^\[\]\n]{1,300})\]\([^()\s]{1,1000}\)")
+_LEADING_NOISE = r"(?:\s*+(?:\[(?:Image|Pasted text)[^\]\n]{0,60}\]|#{1,3} |> ))*+"
+_MARKDOWN_LINK = r"\[([^\[\]\n]{1,300})\]\([^()\s]{1,1000}\)"
 _WORDS_IN_A_REQUEST = 3
 _BYTES_IN_A_REQUEST = 24
 _SEARCHED_CHARACTERS = 4000
 
-_HOME = re.compile(r"(?:[A-Za-z]:|/mnt/\w)?/(?:(?:Users|home)/[^/]+|root)")
+_HOME = r"(?:[A-Za-z]:|/mnt/\w)?/(?:(?:Users|home)/[^/]+|root)"
 _WORKTREE_FOLDERS = ("worktrees", "worktree", "wt", "trees")
-_BESIDE_CHECKOUT = re.compile(r"(.+?)[._-]{1,2}(?:worktrees|wt)")
+_BESIDE_CHECKOUT = r"(.+?)[._-]{1,2}(?:worktrees|wt)"
 _ID_BEFORE_REPOSITORY = (".codex", "vibe-kanban")
 _FOLDERS_OF_PROJECTS = ("code", "src", "dev", "git", "projects", "repos", "work", "workspace", "documents", "tmp")
 
 
 def title(session: Session) -> str:
     """The harness's own title, else the first real request or its plan's heading, else whatever was said first."""
-    if session.title and not _PLACEHOLDER_TITLE.fullmatch(session.title.strip()):
+    if session.title and not re.fullmatch(_PLACEHOLDER_TITLE, session.title.strip()):
         return session.title
     fallback = ""
     for candidate in _title_candidates(session.messages):
         if _is_request(candidate):
-            return _MARKDOWN_LINK.sub(r"\1", candidate)
+            return re.sub(_MARKDOWN_LINK, r"\1", candidate)
         fallback = fallback or candidate
     return fallback or next((m.text for m in session.messages if m.role == "assistant" and m.text), "")
 
@@ -44,7 +42,7 @@ def repository(session: Session) -> str | None:
     if recorded and (name := recorded[-1].removesuffix(".git")).strip("."):
         return name
     folder = (session.project or "").replace("\\", "/").rstrip("/")
-    if not (parts := _parts(folder)) or _HOME.fullmatch(folder):
+    if not (parts := _parts(folder)) or re.fullmatch(_HOME, folder):
         return None
     return worktree_repository(folder, branch(session)) or _without_branch(parts[-1], branch(session))
 
@@ -57,7 +55,7 @@ def branch(session: Session) -> str | None:
 def worktree_repository(folder: str, checked_out: str | None = None) -> str | None:
     """The repository of a folder that lies where tools and people put worktrees. None for any other folder."""
     folder = folder.replace("\\", "/")
-    home = _HOME.match(folder)
+    home = re.match(_HOME, folder)
     parts = _parts(folder[home.end() :] if home else folder)
     for at, name in enumerate(parts[:-1]):
         above, below = parts[:at], parts[at + 1 :]
@@ -65,7 +63,7 @@ def worktree_repository(folder: str, checked_out: str | None = None) -> str | No
             return below[0]
         if name == ".conductor" or name.lstrip("._") in _WORKTREE_FOLDERS:
             return _owner(above, name, below, checked_out)
-        if beside := _BESIDE_CHECKOUT.fullmatch(name):  # shop.worktrees/fix, but ~/.claude-worktrees/shop/fix
+        if beside := re.fullmatch(_BESIDE_CHECKOUT, name):  # shop.worktrees/fix, but ~/.claude-worktrees/shop/fix
             return below[0] if name.startswith(".") else beside[1]
     return None
 
@@ -102,13 +100,13 @@ def _title_candidates(messages: Sequence[Message]) -> Iterator[str]:
             yield heading
         elif message.role == "user" or message.event == "delegation":
             text = (message.agreed_to or message.text)[:_SEARCHED_CHARACTERS]
-            if words := _LEADING_NOISE.sub("", text, count=1).strip():
+            if words := re.sub(_LEADING_NOISE, "", text, count=1).strip():
                 yield words
 
 
 def _heading(plan: str) -> str | None:
     """The plan's first heading, unless that only names a section."""
-    match = _HEADING.search(plan, 0, _SEARCHED_CHARACTERS)
+    match = re.search(_HEADING, plan[:_SEARCHED_CHARACTERS])
     return match[1] if match and match[1].strip(": ").lower() not in _SECTION_NAMES else None
 
 

@@ -10,13 +10,13 @@ from pulse_sessions._reading.values import as_mapping, as_text
 
 Question = Mapping[str, Any]
 
-_REASON_INTRODUCTION = re.compile(r"[Tt]he user said:|following (?:feedback|reason for the rejection):|User feedback:")
+_REASON_INTRODUCTION = r"[Tt]he user said:|following (?:feedback|reason for the rejection):|User feedback:"
 _HARNESS_REASONS = ("The user wants to clarify these questions", "The user has indicated they have provided enough")
 _AFTER_REASON = "\n\nNote: The user's next message"
 _PLAN_APPROVALS = ("User has approved", "User approved", "Plan approved")
-_PLAN_HEADING = re.compile(r"^## Approved Plan[^\n]*\n", re.MULTILINE)
+_PLAN_HEADING = r"(?m)^## Approved Plan[^\n]*\n"
 _AFTER_ANSWERS = ". You can now continue with"
-_SINGLE_ANSWER = re.compile(r"User (?:selected: (?:\d+\. )?|(?:wrote|responded|answered): )|<answer>")
+_SINGLE_ANSWER = r"User (?:selected: (?:\d+\. )?|(?:wrote|responded|answered): )|<answer>"
 _NO_ANSWERS = ("", "Unanswered", "None of the above", "(no option selected)", "(notes only)")
 _MAX_QUESTIONS = 32
 
@@ -30,7 +30,7 @@ class Answer(NamedTuple):
 
 def refusal_reason(text: str) -> str:
     """What the person typed when they refused a call, without the harness's wording around it."""
-    if not (introduction := _REASON_INTRODUCTION.search(text, 0, 400)):
+    if not (introduction := re.search(_REASON_INTRODUCTION, text[:400])):
         return ""
     reason = text[introduction.end() :].partition(_AFTER_REASON)[0].partition("<system-reminder>")[0].strip()
     if reason.startswith("<feedback>"):
@@ -44,7 +44,7 @@ def plan_answer(call: ToolCall, text: str) -> Answer:
         return Answer(user_words=refusal_reason(text).partition("\n\nThe plan is stored at")[0])
     if not text.startswith(_PLAN_APPROVALS):
         return Answer()
-    heading = _PLAN_HEADING.search(text)
+    heading = re.search(_PLAN_HEADING, text)
     plan = text[heading.end() :].partition("<system-reminder>")[0] if heading else as_text(call.arguments.get("plan"))
     return Answer(agreed_to=plan.strip())
 
@@ -72,7 +72,7 @@ def question_answer(call: ToolCall, text: str) -> Answer:
 def _answers(questions: Sequence[Question], text: str) -> Iterator[tuple[Question, list[str]]]:
     if text.startswith("{"):
         yield from _json_answers(questions, text)
-    elif (opening := _SINGLE_ANSWER.match(text)) and questions:
+    elif (opening := re.match(_SINGLE_ANSWER, text)) and questions:
         yield questions[0], [text[opening.end() :].partition("</answer>")[0]]
     else:
         yield from _quoted_answers(questions, text)

@@ -2,7 +2,6 @@
 
 from typing import Literal, NamedTuple
 
-import attrs
 from pulse_sessions import View
 from pulse_sessions.text import head
 
@@ -32,8 +31,7 @@ _FILLERS = frozenset(("the", "a", "an", "it", "is", "to", "of", "in", "on", "and
 _ENGLISH = Lexicon(("en",), ())
 
 
-@attrs.frozen
-class Pushback:
+class Pushback(NamedTuple):
     """A turn in which the user says that the agent's work is broken or wrong."""
 
     position: int
@@ -157,7 +155,7 @@ def _with_blame(turn: Pushback, reading: _Reading) -> Pushback:
         # A fault described right after an edit is put down to that edit. A pasted command or log may have any cause.
         is_described = not features.pasted_error(exchange.typed) and not phrases["failure_admitted"](said.words)
         blames_agent = exchange.edited and is_described and turn.probability >= _SURE_FAILURE
-    return attrs.evolve(turn, blames_agent=blames_agent, is_plain=is_plain, insists=insists)
+    return turn._replace(blames_agent=blames_agent, is_plain=is_plain, insists=insists)
 
 
 def _with_doubts(probability: float, kind: Kind, reading: _Reading) -> float:

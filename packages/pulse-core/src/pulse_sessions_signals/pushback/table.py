@@ -5,8 +5,7 @@ import json
 import math
 from collections.abc import Mapping
 from pathlib import Path
-
-import attrs
+from typing import NamedTuple
 
 from pulse_sessions_signals.language.words import BREAK, Words
 from pulse_sessions_signals.pushback.features import Terms, terms_at, tokens
@@ -15,8 +14,7 @@ PATH = Path(__file__).with_name("table.json")
 Weights = Mapping[str, float]
 
 
-@attrs.frozen
-class Table:
+class Table(NamedTuple):
     """Logistic regression in two steps: a score for each text, then one for those scores and the circumstances."""
 
     turn: Weights
