@@ -212,14 +212,15 @@ def test_ctrl_c_keeps_what_was_done(pulse, home, history, install_plugin):
     log.touch()
     (home / "slow").touch()
     running = start(history, "--jobs", "1")
-    while log.read_text().count("\n") < 210 and running.poll() is None:
+    two_batches = 256
+    while log.read_text().count("\n") < two_batches + 10 and running.poll() is None:
         time.sleep(0.01)
     running.send_signal(signal.SIGINT)
     assert running.communicate()[1].strip() == "pulse: interrupted"
     (home / "slow").unlink()
     log.write_text("")
     assert json.loads(pulse("scan", "--json", history).stdout)["totals"]["sessions"] == 650
-    assert log.read_text().count("\n") <= 450
+    assert log.read_text().count("\n") <= 650 - two_batches
 
 
 @pytest.mark.skipif(os.name == "nt", reason="sends SIGINT")
