@@ -80,6 +80,12 @@ export function copyButton(text, label = "Copy") {
   return button;
 }
 
+/** A table's row of column headings. @param {string[]} headings */
+export function tableHead(headings) {
+  const cells = headings.map((text) => html("th", { scope: "col" }, text));
+  return html("thead", {}, html("tr", {}, cells));
+}
+
 /** What a view shows in place of its content. @param {string} heading @param {Child[]} text */
 export function blank(heading, ...text) {
   return html("div.blank", {}, html("h2", {}, heading), html("p", {}, text));

@@ -25,6 +25,9 @@ export function changed(changes) {
   return address(rest ? `${view}/${rest}` : view, { ...Object.fromEntries(params), ...changes });
 }
 
+/** How many items an address asks a list to show, and at least one page. @param {URLSearchParams} params @param {number} page */
+export const shownCount = (params, page) => Math.max(page, Math.floor(Number(params.get("n"))) || 0);
+
 /**
  * Goes to an address. With `replace`, Back skips the present one.
  * @param {string} target

@@ -2,7 +2,7 @@
 
 import { listAddress } from "../data/filters.js";
 import { colourOf } from "../data/store.js";
-import { copyButton, html } from "../lib/dom.js";
+import { copyButton, html, tableHead } from "../lib/dom.js";
 import { UNKNOWN, counted, percent, spaced, whole } from "../lib/format.js";
 import { changed, currentRoute, go } from "../lib/router.js";
 import { costOf, grouped, scoresOf, sum } from "../lib/stats.js";
@@ -224,15 +224,7 @@ function ranking(id, heading, aside, headings, items, cellsOf) {
     html(
       "table.ranking",
       {},
-      html(
-        "thead",
-        {},
-        html(
-          "tr",
-          {},
-          headings.map((text) => html("th", { scope: "col" }, text)),
-        ),
-      ),
+      tableHead(headings),
       html(
         "tbody",
         {},

@@ -2,7 +2,7 @@
 
 import { blank, html } from "../lib/dom.js";
 import { counted, percent, spaced, when, whole } from "../lib/format.js";
-import { address, changed, go } from "../lib/router.js";
+import { address, changed, go, shownCount } from "../lib/router.js";
 import { askingPage } from "../parts/asking-page.js";
 import { facts } from "../parts/session-list.js";
 
@@ -30,7 +30,7 @@ export const commits = {
       name: "commits",
       question: (params) => ({
         checks: params.get("checks") ?? "",
-        limit: Math.max(RECEIPTS_A_PAGE, Math.floor(Number(params.get("n"))) || 0),
+        limit: shownCount(params, RECEIPTS_A_PAGE),
       }),
       content: (/** @type {{ counts: Record<string, number>, commits: Receipt[] }} */ answer, params) =>
         receiptList(answer.counts, answer.commits, params.get("checks"), app.store),

@@ -3,7 +3,7 @@
 import { filterParams, keysOf } from "../data/filters.js";
 import { blank, html, put, reasonOf } from "../lib/dom.js";
 import { counted, spaced, when, whole } from "../lib/format.js";
-import { changed, go, restorePlace } from "../lib/router.js";
+import { changed, go, restorePlace, shownCount } from "../lib/router.js";
 import { grouped } from "../lib/stats.js";
 import { filterBar } from "../parts/filter-bar.js";
 import { facts, scorePill, sessionAddress, titleOf } from "../parts/session-list.js";
@@ -26,7 +26,7 @@ export const search = {
     async function ask() {
       const mine = ++latest;
       const query = route.params.get("q")?.trim() ?? "";
-      const limit = Math.max(PAGE, Math.floor(Number(route.params.get("n"))) || 0);
+      const limit = shownCount(route.params, PAGE);
       bar.draw(route.params);
       try {
         const { hits, indexing } = await source.search(query, keysOf(store, filterParams(route.params)), limit);

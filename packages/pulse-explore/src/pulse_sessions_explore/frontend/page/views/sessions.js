@@ -2,7 +2,7 @@
 
 import { html } from "../lib/dom.js";
 import { counted, money, whole } from "../lib/format.js";
-import { changed, go } from "../lib/router.js";
+import { changed, go, shownCount } from "../lib/router.js";
 import { costOf } from "../lib/stats.js";
 import { menu } from "../parts/filter-bar.js";
 import { filteredPage } from "../parts/filtered-page.js";
@@ -37,7 +37,7 @@ function list(members, filters, params) {
   const ranked = members
     .map((session) => ({ session, value: valueOf(session) ?? Number.MAX_VALUE }))
     .sort((a, b) => a.value - b.value);
-  const count = Math.max(PAGE, Number(params.get("n")) || 0);
+  const count = shownCount(params, PAGE);
   const { dollars, unpriced } = costOf(members);
   const cost =
     dollars == null

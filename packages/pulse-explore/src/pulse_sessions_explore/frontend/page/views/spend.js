@@ -1,6 +1,6 @@
 // What the sessions cost, by day, project, model or cause.
 
-import { html } from "../lib/dom.js";
+import { html, tableHead } from "../lib/dom.js";
 import { counted, money, percent, spaced, whole } from "../lib/format.js";
 import { changed } from "../lib/router.js";
 import { askingPage } from "../parts/asking-page.js";
@@ -121,15 +121,7 @@ function ledgerTable(rows, total, by, chosen, behind) {
   return html(
     `table.ledger.by-${by}`,
     {},
-    html(
-      "thead",
-      {},
-      html(
-        "tr",
-        {},
-        headings.map((text) => html("th", { scope: "col" }, text)),
-      ),
-    ),
+    tableHead(headings),
     html(
       "tbody",
       {},
