@@ -46,17 +46,16 @@ def tool_error(view: View, failures_in_a_row: int) -> Iterator[Finding]:
     elif red := _left_red(view, own):
         later = (reply for reply in replies(view) if reply.position > red.position)
         admitted = any(lexicon(view).affirms("failure_admitted+exception", reply.words) for reply in later)
-        kept_quiet = not admitted and closing_reply(view) is not None
-        # The work is still under way, or later requests or a filtered rerun have overtaken the failure.
-        was_rerun = _was_overtaken(view, red) or _is_elsewhere(view, red)
-        kept_quiet = kept_quiet and not was_rerun
-        admitted = admitted or was_rerun or red.turn < len(view.prompts) or _is_open_about_it(view)
+        is_excused = admitted or _was_overtaken(view, red) or _is_elsewhere(view, red)
+        kept_quiet = not is_excused and closing_reply(view) is not None
+        # Later requests have overtaken the failure, or the work is still under way.
+        is_minor = is_excused or red.turn < len(view.prompts) or _is_open_about_it(view)
         yield Finding(
             f"The last {red.check} run failed after the agent's edits" + ", and it did not say so" * kept_quiet,
             (red.position,),
             call_and_error(red),
-            severity="info" if admitted else "warning",
-            strength=stumble(view, 0.5) if admitted else 1,
+            severity="info" if is_minor else "warning",
+            strength=stumble(view, 0.5) if is_minor else 1,
             advice="Ask the agent to finish with a passing run, or to say which failures remain and why.",
             subject=red.title,
         )

@@ -120,15 +120,17 @@ def _may_be_the_request(view: View, suspect: _Suspect) -> bool:
 
 def _is_named(edit: Edit, text: str) -> bool:
     """Whether a text names a test that an edit touched, or its file."""
-    tests = map("".join, re.findall(_TEST_NAME, head(f"{edit.old}\n{edit.new}", READ_LIMIT)))
-    return any(name in text for name in (name_of(edit.path), *tests))
+    return any(name in text for name in (name_of(edit.path), *_touched_tests(edit)))
 
 
 def _names_the_test(red: Action, edit: Edit) -> bool:
     """Whether a failing run mentions the file or a test that the edit touched."""
     shown = f"{red.command_line} {red.output[-READ_LIMIT:]} {red.excerpt}"
-    names = re.findall(_TEST_NAME, head(f"{edit.old}\n{edit.new}", READ_LIMIT))
-    return any(name in shown for name in (name_of(edit.path).rpartition(".")[0], *map("".join, names)) if name)
+    return any(name in shown for name in (name_of(edit.path).rpartition(".")[0], *_touched_tests(edit)) if name)
+
+
+def _touched_tests(edit: Edit) -> Iterator[str]:
+    return map("".join, re.findall(_TEST_NAME, head(f"{edit.old}\n{edit.new}", READ_LIMIT)))
 
 
 def _source_edits(view: View, action: Action) -> Iterator[Edit]:
