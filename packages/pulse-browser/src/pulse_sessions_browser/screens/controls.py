@@ -266,7 +266,8 @@ def _namesakes(seen: Observation, role: str, icon: str, label: str, wording: Wor
     if wording is None:
         alike = [line for line in alike if comparable(line.element.label) == comparable(label)]
     else:
-        alike = [line for line in alike if wording.learned(label) in wording.of_line(line)]
+        wanted = wording.learned(label)
+        alike = [line for line in alike if wanted in wording.of_line(line)]
     numbers = naming_numbers(shown(wording.replaced(label) if wording else label))
 
     def has_numbers(line: Line) -> bool:
