@@ -21,7 +21,8 @@ MARKER = "zebrawood"
 # The ways in which text occurs: as a word that could pass for a name, as a path, an address, markup or a sentence.
 AFFIXES = st.sampled_from(["", "a", "agent-", "ses_", "1.2.", "/home/", "C:\\", "https://x/", "é ", "<b>", '"', "\n"])
 TEXTS = st.builds(lambda before, after: f"{before}{MARKER}{after}", AFFIXES, AFFIXES | st.text(max_size=5))
-KNOWN_DETAILS = ("reward", "trace_id", "span_id", "origin_id", "deep", "ledger", "from_export", "export_tags")
+TEXT_DETAILS = ("reward", "trace_id", "span_id", "origin_id")
+NESTED_DETAILS = ("deep", "ledger", "no_text", "from_export", "export_tags")
 
 
 def filled(value, text, keep=()):
@@ -54,8 +55,8 @@ def marked_session(text):
         # The names of the model and the harness are kept on purpose, but not a folder or a remark around them.
         model=f"/home/{MARKER}/weights/small.gguf",
         harness=f"toy of {text}",
-        details={text: text, "nested": {text: [text]}, **{key: {text: text} for key in KNOWN_DETAILS[4:]}}
-        | dict.fromkeys(KNOWN_DETAILS[:4], text),
+        details={text: text, "nested": {text: [text]}, **{key: {text: text} for key in NESTED_DETAILS}}
+        | dict.fromkeys(TEXT_DETAILS, text),
         not_understood={text: 1},
     )
 
